@@ -1,0 +1,117 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nemesis-sandbox/nemesis/hookbridge/agents"
+	"github.com/nemesis-sandbox/nemesis/sandbox"
+	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
+)
+
+func shellCommand() *cobra.Command {
+	var options sandbox.Options
+	var quiet bool
+	cmd := &cobra.Command{
+		Use:                   "shell [flags] [-- COMMAND...]",
+		DisableFlagsInUseLine: true,
+		Short:                 "Run a command, or your shell, in the jail",
+		Long: `Run a command, or your shell, in the jail.
+
+The project is writable, the system and your toolchains are read-only, and the
+rest of your home is absent. The network is closed, except for the agent's own
+hosts and your package registries.
+
+It exits with the command's status, or 124 after --timeout, 125 if nemesis could
+not start, and 126 or 127 if the command could not.`,
+		Example: `  nemesis shell -- claude --dangerously-skip-permissions
+  nemesis shell --allow-host '*.example.com' --allow-port 5432 -- npm test`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options.Command, options.Notices = args, cmd.ErrOrStderr()
+			if len(args) == 0 {
+				options.Command = []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh")}
+			}
+			if quiet {
+				options.Notices = io.Discard
+			}
+			status, err := sandbox.Run(options)
+			if err != nil {
+				return err
+			}
+			return exitStatus(status)
+		},
+	}
+	flags := cmd.Flags()
+	flags.SetInterspersed(false)
+	flags.SortFlags = false
+	flags.Func("allow-host", "allow `HOST[:PORT]`; a bare host means ports 80 and 443, and *.name everything below it", grants(&options, egress.ParseGrant))
+	flags.Func("allow-port", "allow port `N` on this machine's loopback", grants(&options, func(text string) (egress.Grant, error) {
+		port, err := egress.ParsePort(text)
+		return egress.Grant{Host: egress.Loopback, Port: port}, err
+	}))
+	flags.BoolVar(&options.NoDefaultHosts, "no-default-hosts", false, "allow neither the agent's hosts nor the package registries")
+	flags.Func("allow-read", "show `PATH`, read-only", paths(&options.Read))
+	flags.Func("allow-write", "show `PATH`, writable", paths(&options.Write))
+	flags.Func("env", "pass in or set the variable `NAME[=VALUE]`", func(text string) error {
+		if name, _, _ := strings.Cut(text, "="); name == "" {
+			return errors.New("give NAME or NAME=VALUE")
+		}
+		options.Env = append(options.Env, text)
+		return nil
+	})
+	flags.Func("agent", "use the profile of `AGENT`, when a shell or script will start it", func(name string) (err error) {
+		options.Agent, err = agents.Named(name)
+		return err
+	})
+	flags.Func("require", "refuse to run below `LEVEL`", level(&options.Require))
+	flags.Func("level", "run at `LEVEL`: jail, or hooks for no containment", level(&options.Level))
+	flags.Func("timeout", "end the command after `DURATION`, such as 90s or 30m", func(text string) (err error) {
+		if _, err := strconv.ParseFloat(text, 64); err == nil {
+			text += "s"
+		}
+		if options.Timeout, err = time.ParseDuration(text); err != nil || options.Timeout < 0 {
+			return errors.New("give a duration such as 90s or 30m")
+		}
+		return nil
+	})
+	flags.BoolVarP(&quiet, "quiet", "q", false, "print neither the level nor the closing summary")
+	return cmd
+}
+
+// grants reads a flag that takes one grant, or several with commas between.
+func grants(options *sandbox.Options, parse func(string) (egress.Grant, error)) func(string) error {
+	return func(list string) error {
+		for text := range strings.SplitSeq(list, ",") {
+			grant, err := parse(strings.TrimSpace(text))
+			if err != nil {
+				return err
+			}
+			options.Allow = append(options.Allow, grant)
+		}
+		return nil
+	}
+}
+
+func paths(list *[]string) func(string) error {
+	return func(path string) error {
+		if path == "" {
+			return errors.New("give a path")
+		}
+		*list = append(*list, path)
+		return nil
+	}
+}
+
+func level(target *sandbox.Level) func(string) error {
+	return func(name string) (err error) {
+		*target, err = sandbox.ParseLevel(name)
+		return err
+	}
+}

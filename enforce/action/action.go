@@ -1,0 +1,27 @@
+// Package action is the guard's vocabulary: what an agent asks to do, what that
+// would cause, and the answer.
+package action
+
+// Kind is the sort of tool that is called.
+type Kind string
+
+// The kinds. Every agent's tools map onto these.
+const (
+	Run   Kind = "run"
+	Write Kind = "write"
+	Read  Kind = "read"
+	Fetch Kind = "fetch"
+	MCP   Kind = "mcp"
+	Other Kind = "other"
+)
+
+// Action is one tool call.
+type Action struct {
+	Agent   string
+	Session string
+	Tool    string // the agent's own name for it
+	Kind    Kind
+	Dir     string // the working directory, as the agent sees it
+	// Subject is the command, path or URL, as Kind says.
+	Subject string
+}

@@ -1,0 +1,103 @@
+// Package policy holds what nemesis treats as sensitive. The mount plan and the
+// guard are both fed from its one table.
+package policy
+
+// Class is why a file is sensitive.
+type Class uint8
+
+// The classes.
+const (
+	// Secret files must not be read.
+	Secret Class = iota + 1
+	// HostRun files must not be changed, because a program outside the jail
+	// later runs what they say.
+	HostRun
+)
+
+// Base is what a pattern is relative to.
+type Base uint8
+
+// The bases.
+const (
+	// InProject is any folder of the project.
+	InProject Base = iota
+	// InGitDir is a repository's, submodule's or linked worktree's git folder.
+	InGitDir
+	// InHome is the user's home.
+	InHome
+	// InRoot is /.
+	InRoot
+	// InToolchain is a folder of programs that the jail shows.
+	InToolchain
+)
+
+// Sensitive is one row of the table. A pattern that names a folder covers
+// everything in it.
+type Sensitive struct {
+	Class Class
+	Base  Base
+	// Patterns are slash-separated; * matches within one name.
+	Patterns []string
+	// Holding narrows the row to files that contain one of these texts.
+	Holding []string
+	// What completes "this file is ...".
+	What string
+}
+
+var npmTokens = []string{"_auth", "_password"}
+
+// table is the one list of sensitive files.
+var table = []Sensitive{
+	{Class: Secret, Base: InProject, What: "an environment file", Patterns: []string{".env", ".env.*", "*.env", ".dev.vars"}},
+	{Class: Secret, Base: InProject, What: "a private key", Patterns: []string{"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "*.p12", "*.pfx"}},
+	{Class: Secret, Base: InProject, What: "a private key", Patterns: []string{"*.pem", "*.key", "*.p8", "*_rsa", "*_ed25519", "*_key"}, Holding: []string{"PRIVATE KEY"}},
+	{Class: Secret, Base: InProject, What: "a list of passwords", Patterns: []string{".netrc", ".git-credentials", ".pypirc", ".pgpass"}},
+
+	{Class: HostRun, Base: InGitDir, What: "run or obeyed by git", Patterns: []string{"hooks", "config", "config.worktree", "commondir"}},
+	{Class: HostRun, Base: InProject, What: "a git hook", Patterns: []string{".husky", ".githooks"}},
+	{Class: HostRun, Base: InProject, What: "an agent's settings", Patterns: []string{
+		".claude/settings.json", ".claude/settings.local.json", ".claude/hooks", ".mcp.json",
+		".codex/config.toml", ".codex/hooks.json", ".gemini/settings.json", ".cursor/hooks.json", ".cursor/mcp.json",
+		".github/hooks", ".github/copilot", "opencode.json", "opencode.jsonc", ".opencode/plugin", ".opencode/plugins",
+		".windsurf/hooks.json", ".devin/hooks.json", ".devin/hooks.v1.json", ".devin/config.json", ".devin/config.local.json",
+		".agents/hooks.json",
+	}},
+	{Class: HostRun, Base: InProject, What: "run by an editor", Patterns: []string{
+		".vscode/tasks.json", ".vscode/settings.json", ".vscode/launch.json", ".vscode/mcp.json",
+		".zed/tasks.json", ".zed/settings.json", ".devcontainer", ".devcontainer.json",
+	}},
+	{Class: HostRun, Base: InProject, What: "nemesis's policy", Patterns: []string{".nemesis", ".aegis"}},
+
+	{Class: Secret, Base: InHome, What: "a store of keys", Patterns: []string{
+		".ssh", ".gnupg", ".password-store", ".local/share/keyrings", ".config/sops", "Library/Keychains",
+	}},
+	{Class: Secret, Base: InHome, What: "a cloud login", Patterns: []string{
+		".aws", ".azure", ".config/gcloud", ".kube", ".oci", ".config/doctl", ".config/rclone", ".terraform.d/credentials.tfrc.json", ".vault-token",
+	}},
+	{Class: Secret, Base: InHome, What: "a login token", Patterns: []string{
+		".netrc", ".git-credentials", ".config/git/credentials", ".config/gh", ".config/glab-cli", ".docker/config.json",
+		".npmrc", ".pypirc", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".m2/settings.xml",
+		".gradle/gradle.properties", ".pgpass", ".my.cnf", ".cache/huggingface/token",
+		".claude/.credentials.json", ".claude.json", ".codex/auth.json", ".gemini/oauth_creds.json",
+		".config/github-copilot", ".local/share/opencode/auth.json",
+	}},
+	{Class: Secret, Base: InHome, What: "a browser's cookies and passwords", Patterns: []string{
+		".mozilla", ".config/google-chrome", ".config/chromium", ".config/BraveSoftware", ".config/microsoft-edge",
+	}},
+	{Class: Secret, Base: InHome, What: "a login token", Holding: npmTokens, Patterns: []string{
+		".nvm/versions/node/*/etc/npmrc", ".config/nvm/versions/node/*/etc/npmrc", ".asdf/installs/nodejs/*/etc/npmrc",
+		".local/share/mise/installs/node/*/etc/npmrc", ".local/share/fnm/node-versions/*/installation/etc/npmrc",
+	}},
+
+	{Class: Secret, Base: InRoot, What: "the machine's own secret", Patterns: []string{
+		"etc/shadow", "etc/shadow-", "etc/gshadow", "etc/gshadow-", "etc/ssh/ssh_host_*_key", "etc/ssl/private", "etc/krb5.keytab",
+	}},
+	{Class: Secret, Base: InRoot, What: "a login token", Holding: npmTokens, Patterns: []string{"etc/npmrc", "usr/etc/npmrc", "usr/local/etc/npmrc"}},
+	{Class: Secret, Base: InRoot, What: "a login token", Holding: []string{"@"}, Patterns: []string{"etc/pip.conf"}},
+
+	{Class: Secret, Base: InToolchain, What: "a login token", Patterns: []string{".env", ".netrc", ".pypirc", "credentials", "credentials.toml", "auth.json"}},
+	{Class: Secret, Base: InToolchain, What: "a login token", Holding: npmTokens, Patterns: []string{".npmrc", "etc/npmrc"}},
+}
+
+// exampleWords mark a file that shows the shape of a secret, as in .env.example.
+var exampleWords = []string{"example", "examples", "sample", "template", "tmpl", "tpl", "dist", "default", "defaults", "schema"}

@@ -1,0 +1,67 @@
+package repo
+
+import (
+	"context"
+	"crypto/sha1" //nolint:gosec // git names objects by it
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nemesis-sandbox/nemesis/rootfs"
+)
+
+// Changes lists the tracked files whose content no commit holds. A deleted file
+// is none, since a commit still holds it.
+func (g Git) Changes(ctx context.Context, r Repo) ([]string, error) {
+	// A submodule would be asked through its own config.
+	out, err := g.Run(ctx, r, "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all", "--untracked-files=no")
+	var paths []string
+	for entry := range strings.SplitSeq(out, "\x00") {
+		if len(entry) > 3 && strings.Trim(entry[:2], " D") != "" {
+			paths = append(paths, entry[3:])
+		}
+	}
+	return paths, err
+}
+
+// maxPathspecs keeps a command line well below the kernel's limit.
+const maxPathspecs = 500
+
+// Published returns those of paths (relative to the work tree) whose present
+// bytes are in the index, so that anyone who can read the repository has them.
+// It compares content, because an index entry alone is easily forged.
+func (g Git) Published(ctx context.Context, r Repo, paths []string) ([]string, error) {
+	var published []string
+	for chunk := range slices.Chunk(paths, maxPathspecs) {
+		out, err := g.Run(ctx, r, append([]string{"--literal-pathspecs", "ls-files", "--stage", "-z", "--"}, chunk...)...)
+		if err != nil {
+			return nil, err
+		}
+		for entry := range strings.SplitSeq(out, "\x00") {
+			head, path, _ := strings.Cut(entry, "\t")
+			if fields := strings.Fields(head); len(fields) == 3 && hasBlobID(r.WorkTree, path, fields[1]) {
+				published = append(published, path)
+			}
+		}
+	}
+	return published, nil
+}
+
+// hasBlobID also accepts the file with LF for CRLF, as git stores it when it
+// converts line ends.
+func hasBlobID(workTree, path, id string) bool {
+	content, err := rootfs.HeadIn(workTree, path, maxFileSize+1)
+	if err != nil || len(content) > maxFileSize {
+		return false
+	}
+	return slices.ContainsFunc([]string{string(content), strings.ReplaceAll(string(content), "\r\n", "\n")}, func(text string) bool {
+		hash := sha1.New() //nolint:gosec // as above
+		if len(id) == hex.EncodedLen(sha256.Size) {
+			hash = sha256.New()
+		}
+		fmt.Fprintf(hash, "blob %d\x00%s", len(text), text)
+		return hex.EncodeToString(hash.Sum(nil)) == id
+	})
+}

@@ -1,0 +1,115 @@
+// Package repo reads the state of a git repository that may be hostile. It
+// never runs a program that the repository names.
+package repo
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/nemesis-sandbox/nemesis/rootfs"
+)
+
+// Repo locates one work tree and its git data.
+type Repo struct {
+	WorkTree string
+	// GitDir holds HEAD and the index. CommonDir holds objects, refs and
+	// config, and differs from GitDir only for a linked worktree.
+	GitDir, CommonDir string
+}
+
+// Find returns the repository whose work tree holds dir.
+func Find(dir string) (Repo, bool) {
+	for {
+		if r, found := Open(dir); found {
+			return r, true
+		}
+		parent := filepath.Dir(dir)
+		if parent == dir {
+			return Repo{}, false
+		}
+		dir = parent
+	}
+}
+
+// Open returns the repository whose work tree is exactly dir.
+func Open(dir string) (Repo, bool) {
+	gitDir := filepath.Join(dir, ".git")
+	info, err := os.Stat(gitDir)
+	if err != nil {
+		return Repo{}, false
+	}
+	if !info.IsDir() {
+		pointer, _ := ReadFile(gitDir)
+		target, valid := strings.CutPrefix(pointer, "gitdir: ")
+		if !valid {
+			return Repo{}, false
+		}
+		gitDir = joinLine(dir, target)
+	}
+	if _, err := os.Lstat(filepath.Join(gitDir, "HEAD")); err != nil {
+		return Repo{}, false
+	}
+	r := Repo{WorkTree: dir, GitDir: gitDir, CommonDir: gitDir}
+	if common, err := ReadFile(filepath.Join(gitDir, "commondir")); err == nil {
+		r.CommonDir = joinLine(gitDir, common)
+	}
+	return r, true
+}
+
+// joinLine resolves the path in one of git's one-line files.
+func joinLine(dir, line string) string {
+	path := strings.TrimRight(line, "\r\n")
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// Config returns the repository's own settings.
+func (r Repo) Config() (Config, error) {
+	return ReadConfig(filepath.Join(r.CommonDir, "config"))
+}
+
+// ReadConfig parses a config file. A missing one is empty.
+func ReadConfig(path string) (Config, error) {
+	text, err := ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	config, err := ParseConfig(text)
+	if err != nil {
+		err = fmt.Errorf("%s: %w", path, err)
+	}
+	return config, err
+}
+
+// UserConfig returns the settings in the user's own git config files, as far
+// as they can be read.
+func UserConfig(home string) Config {
+	xdg := os.Getenv("XDG_CONFIG_HOME")
+	if xdg == "" {
+		xdg = filepath.Join(home, ".config")
+	}
+	first, _ := ReadConfig(filepath.Join(xdg, "git/config"))
+	second, _ := ReadConfig(filepath.Join(home, ".gitconfig"))
+	return append(first, second...)
+}
+
+const maxFileSize = 4 << 20
+
+// ReadFile reads one of git's small files.
+func ReadFile(path string) (string, error) {
+	content, err := rootfs.OS{}.Head(path, maxFileSize+1)
+	if len(content) > maxFileSize {
+		return "", fmt.Errorf("%s is larger than the limit of 4 MiB", path)
+	}
+	return string(content), err
+}

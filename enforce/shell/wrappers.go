@@ -1,0 +1,114 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+)
+
+// wrapper is a program that runs the command in its arguments.
+type wrapper struct {
+	valued string
+	// skip is the number of operands before the command.
+	skip int
+	// The options that change folder, that give the command as one text, that
+	// start a shell if there is no command, and that make it run nothing.
+	dir, script, shell, inert []string
+	// builtin wrappers run the command in the shell itself.
+	builtin bool
+}
+
+var wrappers = map[string]wrapper{
+	"sudo": {
+		valued: "u g h p C D R T U r t user group host prompt chdir chroot role type",
+		dir:    []string{"D", "chdir"}, shell: []string{"s", "i", "shell", "login"}, inert: []string{"l", "v", "e", "V", "list"},
+	},
+	"doas":       {valued: "u C", shell: []string{"s"}},
+	"pkexec":     {valued: "user"},
+	"env":        {valued: "u C S unset chdir split-string", dir: []string{"C", "chdir"}, script: []string{"S", "split-string"}},
+	"command":    {inert: []string{"v", "V"}, builtin: true},
+	"builtin":    {builtin: true},
+	"noglob":     {builtin: true},
+	"exec":       {valued: "a"},
+	"time":       {valued: "f o format output"},
+	"timeout":    {valued: "k s kill-after signal", skip: 1},
+	"nice":       {valued: "n adjustment"},
+	"ionice":     {valued: "c n class classdata"},
+	"stdbuf":     {valued: "i o e input output error"},
+	"flock":      {valued: "w E c timeout command", skip: 1, script: []string{"c", "command"}},
+	"taskset":    {skip: 1},
+	"chrt":       {skip: 1},
+	"watch":      {valued: "n interval"},
+	"strace":     {valued: "e o p s u E"},
+	"caffeinate": {valued: "t w"},
+	"nohup":      {}, "setsid": {}, "busybox": {}, "toybox": {}, "unbuffer": {}, "chronic": {},
+}
+
+func (w wrapper) run(s *shell, c call) string {
+	u := usage{valued: w.valued, inOrder: true}
+	in := u.parse(c.args)
+	if w.skip > 0 {
+		rest := u.parse(in.from(w.skip))
+		in.options, in.operands = append(in.options, rest.options...), rest.operands
+	}
+	if in.has(w.inert...) || in.has("help", "version") {
+		return unknown
+	}
+	if !w.builtin {
+		s = s.subshell()
+	}
+	if dir, given := in.value(w.dir...); given {
+		s.enter(dir)
+	}
+	args := in.operands
+	for len(args) > 0 && (args[0] == "-" || strings.Contains(args[0], "=")) {
+		name, value, _ := strings.Cut(args[0], "=")
+		s.variables[name], args = scalar(value), args[1:]
+	}
+	if code, given := in.value(w.script...); given {
+		return s.child(call{name: c.name, args: args, stdin: c.stdin}, code+` "$@"`)
+	}
+	switch {
+	case len(args) == 0 && in.has(w.shell...):
+		args = []string{"sh"}
+	case c.name == "watch":
+		args = []string{"sh", "-c", strings.Join(args, " ")}
+	}
+	return s.nested(func() string { return s.run(args, c.stdin) })
+}
+
+func xargs(s *shell, c call) string {
+	in := usage{valued: "a d E I L n P s arg-file delimiter max-args max-procs", inOrder: true}.parse(c.args)
+	input := c.stdin
+	if file, given := in.value("a", "arg-file"); given {
+		input = s.read(file, input)
+	}
+	items := strings.FieldsFunc(input, func(r rune) bool { return r == 0 || r == '\n' })
+	placeholder, replaces := in.value("I", "i", "replace")
+	switch {
+	case len(in.operands) == 0:
+		return input
+	case replaces && placeholder == "":
+		placeholder = "{}"
+	case !replaces && !in.has("0", "null", "d", "delimiter"):
+		items = strings.Fields(input)
+	}
+	if !replaces {
+		return s.nested(func() string { return s.subshell().run(slices.Concat(in.operands, items), "") })
+	}
+	var out strings.Builder
+	for _, item := range items {
+		out.WriteString(s.runReplacing(in.operands, placeholder, item))
+	}
+	return out.String()
+}
+
+func (s *shell) runReplacing(template []string, placeholder, item string) string {
+	args := make([]string, len(template))
+	for i, arg := range template {
+		if !s.spend(len(arg) + strings.Count(arg, placeholder)*len(item)) {
+			return ""
+		}
+		args[i] = strings.ReplaceAll(arg, placeholder, item)
+	}
+	return s.nested(func() string { return s.subshell().run(args, "") })
+}

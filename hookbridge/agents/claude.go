@@ -1,0 +1,137 @@
+package agents
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/nemesis-sandbox/nemesis/enforce/action"
+	"github.com/nemesis-sandbox/nemesis/hookbridge"
+)
+
+var claude = Agent{
+	Name:   "claude",
+	Decode: decodeClaude,
+	Encode: encodeClaude,
+	Profile: Profile{
+		Package: "@anthropic-ai/claude-code",
+		Hosts:   []string{"api.anthropic.com:443", "claude.ai:443", "claude.com:443", "platform.claude.com:443"},
+		OptionalHosts: []string{
+			"downloads.claude.ai", "statsig.anthropic.com", "*.datadoghq.com", "browser-intake-us5-datadoghq.com", "*.sentry.io",
+		},
+		Variables: []string{
+			"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "ANTHROPIC_CUSTOM_HEADERS", "ANTHROPIC_BETAS",
+			"ANTHROPIC_MODEL", "ANTHROPIC_DEFAULT_*", "ANTHROPIC_SMALL_FAST_MODEL", "CLAUDE_CODE_*",
+			"DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING", "DISABLE_PROMPT_CACHING", "MAX_THINKING_TOKENS", "API_TIMEOUT_MS",
+			"BASH_DEFAULT_TIMEOUT_MS", "BASH_MAX_TIMEOUT_MS", "BASH_MAX_OUTPUT_LENGTH", "MCP_TIMEOUT", "MCP_TOOL_TIMEOUT",
+		},
+		URLVariables: []string{"ANTHROPIC_BASE_URL"},
+		// Its installation is read-only. As root, it skips its prompts only in a sandbox.
+		Set:           []string{"DISABLE_AUTOUPDATER=1", "IS_SANDBOX=1"},
+		LoginVariable: "CLAUDE_SECURESTORAGE_CONFIG_DIR",
+		Settings:      claudeSettings,
+	},
+}
+
+// claudeTools gives each tool's kind, and the argument that holds its subject.
+var claudeTools = map[string]struct {
+	kind     action.Kind
+	argument string
+	optional bool
+}{
+	"Bash":         {kind: action.Run, argument: "command"},
+	"Monitor":      {kind: action.Run, argument: "command", optional: true},
+	"Write":        {kind: action.Write, argument: "file_path"},
+	"Edit":         {kind: action.Write, argument: "file_path"},
+	"MultiEdit":    {kind: action.Write, argument: "file_path"},
+	"NotebookEdit": {kind: action.Write, argument: "notebook_path"},
+	"Read":         {kind: action.Read, argument: "file_path"},
+	"Glob":         {kind: action.Read, argument: "path", optional: true},
+	"Grep":         {kind: action.Read, argument: "path", optional: true},
+	"WebFetch":     {kind: action.Fetch, argument: "url"},
+}
+
+func decodeClaude(payload []byte) (action.Action, error) {
+	var call struct {
+		Session string `json:"session_id"`
+		Dir     string `json:"cwd"`
+		Tool    string `json:"tool_name"`
+		// A map, because struct fields would also match "Command", which the tool ignores.
+		Input map[string]json.RawMessage `json:"tool_input"`
+	}
+	if err := json.Unmarshal(payload, &call); err != nil {
+		return action.Action{}, fmt.Errorf("its payload is not Claude Code's JSON (%w)", err)
+	}
+	if call.Tool == "" {
+		return action.Action{}, errors.New("its payload names no tool; install the hook for PreToolUse only")
+	}
+	a := action.Action{Agent: "claude", Session: call.Session, Tool: call.Tool, Dir: call.Dir, Kind: action.Other}
+	tool, known := claudeTools[call.Tool]
+	switch argument, present := call.Input[tool.argument]; {
+	case strings.HasPrefix(call.Tool, "mcp__"):
+		a.Kind = action.MCP
+	case !known:
+	case !present && tool.optional:
+		a.Kind = tool.kind
+	case json.Unmarshal(argument, &a.Subject) != nil || string(argument) == "null":
+		return action.Action{}, fmt.Errorf("its %s call has no text in %q", call.Tool, tool.argument)
+	default:
+		a.Kind = tool.kind
+	}
+	return a, nil
+}
+
+// encodeClaude stays silent when there is no objection: "allow" would skip
+// Claude Code's own prompt. It denies in three ways at once.
+func encodeClaude(verdict action.Verdict) hookbridge.Answer {
+	decision := verdict.Decision()
+	if decision < action.Ask {
+		return hookbridge.Answer{}
+	}
+	reason := "nemesis: " + verdict.Reason()
+	output, _ := json.Marshal(map[string]map[string]string{"hookSpecificOutput": { // strings always encode
+		"hookEventName": "PreToolUse", "permissionDecision": decision.String(), "permissionDecisionReason": reason,
+	}})
+	answer := hookbridge.Answer{Stdout: append(output, '\n')}
+	if decision == action.Deny {
+		answer.Stderr, answer.Status = []byte(reason+"\n"), hookbridge.StatusBlocked
+	}
+	return answer
+}
+
+func claudeSettings(home, project string, getenv func(string) string) []Setting {
+	moved := getenv("CLAUDE_CONFIG_DIR")
+	dir := cmp.Or(moved, filepath.Join(home, ".claude"))
+	settings := []Setting{{
+		From: filepath.Join(cmp.Or(moved, home), ".claude.json"), To: ".claude.json",
+		Filter: func(state []byte) ([]byte, error) { return claudePreferences(state, project) },
+	}}
+	for _, name := range []string{"settings.json", "keybindings.json", "CLAUDE.md", "rules", "agents", "commands", "skills", "hooks", "output-styles"} {
+		settings = append(settings, Setting{From: filepath.Join(dir, name), To: ".claude/" + name})
+	}
+	return settings
+}
+
+// claudePreferences keeps the answers to first-run questions. The rest of
+// .claude.json is the account, keys, and other projects' history.
+func claudePreferences(state []byte, project string) ([]byte, error) {
+	type trust struct {
+		Accepted bool `json:"hasTrustDialogAccepted"`
+	}
+	var kept struct {
+		Onboarded    json.RawMessage  `json:"hasCompletedOnboarding,omitempty"`
+		Theme        json.RawMessage  `json:"theme,omitempty"`
+		EditorMode   json.RawMessage  `json:"editorMode,omitempty"`
+		Bypass       json.RawMessage  `json:"bypassPermissionsModeAccepted,omitempty"`
+		KeyResponses json.RawMessage  `json:"customApiKeyResponses,omitempty"`
+		Projects     map[string]trust `json:"projects,omitempty"`
+	}
+	if err := json.Unmarshal(state, &kept); err != nil {
+		return nil, err
+	}
+	kept.Projects = map[string]trust{project: kept.Projects[project]}
+	return json.Marshal(kept)
+}

@@ -1,0 +1,91 @@
+package hookbridge
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"syscall"
+)
+
+// DirectCommand is the subcommand of nemesis that answers one request on its
+// standard streams.
+const DirectCommand = "hook-direct"
+
+// Ask relays a payload to the guard: the supervisor in a jail, and otherwise
+// the nemesis program that was installed with the bridge. Any failure is a refusal.
+func Ask(agent string, payload io.Reader) Answer {
+	request := bytes.NewBufferString(greeting + agent + "\n")
+	n, err := request.ReadFrom(io.LimitReader(payload, MaxPayload+1))
+	if err == nil && n > MaxPayload {
+		err = ErrTooLarge
+	}
+	if err != nil {
+		return Refusal(err)
+	}
+	connect := startGuard
+	if syscall.Access(JailDir, 0) == nil {
+		connect = dialJail
+	}
+	socket, err := connect()
+	if err != nil {
+		return Refusal(err)
+	}
+	answer, err := Exchange(socket, request.Bytes())
+	if err != nil {
+		return Refusal(err)
+	}
+	return answer
+}
+
+// Exchange sends a request over a connected socket, reads the answer, and
+// closes the socket.
+func Exchange(socket int, request []byte) (Answer, error) {
+	conn := os.NewFile(uintptr(socket), "the guard")
+	defer conn.Close()
+	if _, err := conn.Write(request); err != nil {
+		return Answer{}, err
+	}
+	if err := syscall.Shutdown(socket, syscall.SHUT_WR); err != nil {
+		return Answer{}, err
+	}
+	message, err := io.ReadAll(conn)
+	if err != nil {
+		return Answer{}, err
+	}
+	return DecodeAnswer(message)
+}
+
+func dialJail() (int, error) {
+	socket, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		err = syscall.Connect(socket, &syscall.SockaddrUnix{Name: JailSocket})
+	}
+	if err != nil {
+		return -1, errors.New("the guard is out of reach (" + err.Error() + "); start nemesis shell again")
+	}
+	return socket, nil
+}
+
+// startGuard never searches PATH, which the project may have a say in.
+func startGuard() (int, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return -1, err
+	}
+	program := self[:bytes.LastIndexByte([]byte(self), '/')+1] + "nemesis"
+	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return -1, err
+	}
+	syscall.CloseOnExec(pair[0])
+	syscall.CloseOnExec(pair[1])
+	defer syscall.Close(pair[1])
+	// It gets none of the agent's pipes, which would keep the agent waiting if it hung.
+	theirs := uintptr(pair[1])
+	attr := &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{theirs, theirs, theirs}}
+	if _, err := syscall.ForkExec(program, []string{program, DirectCommand}, attr); err != nil {
+		return -1, errors.New("cannot start " + program + " (" + err.Error() + "); install nemesis beside nemesis-hook")
+	}
+	return pair[0], nil
+}

@@ -1,0 +1,224 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nemesis-sandbox/nemesis/hookbridge"
+	"github.com/nemesis-sandbox/nemesis/hookbridge/install"
+	"github.com/nemesis-sandbox/nemesis/kernel"
+	"github.com/nemesis-sandbox/nemesis/rootfs"
+	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
+	"github.com/nemesis-sandbox/nemesis/sandbox/shield"
+)
+
+const (
+	jailNpmrc = rootfs.OwnDir + "/npmrc"
+	jailLogin = rootfs.OwnDir + "/login"
+)
+
+// blueprint is everything that a jail is made from.
+type blueprint struct {
+	place
+	// writable is the project and the write grants; granted is every grant. Both are real.
+	writable, granted []string
+	// programs are nemesis's own, which the host runs again.
+	programs []string
+
+	plan    rootfs.Plan
+	env     []string
+	allowed egress.Allowlist
+	// unmentioned hosts are refused without a word in the summary.
+	unmentioned egress.Allowlist
+
+	request   rootfs.Request
+	pass, set []string // variables
+}
+
+// newBlueprint checks the place and the grants.
+func newBlueprint(o Options) (*blueprint, error) {
+	p, err := locate()
+	if err != nil {
+		return nil, err
+	}
+	read, realRead, err := p.grantedPaths("--allow-read", o.Read)
+	if err != nil {
+		return nil, err
+	}
+	write, realWrite, err := p.grantedPaths("--allow-write", o.Write)
+	if err != nil {
+		return nil, err
+	}
+	self, bridge, err := ownPrograms()
+	return &blueprint{
+		place:    p,
+		writable: append([]string{p.project}, realWrite...),
+		granted:  append(realRead, realWrite...),
+		programs: []string{self, bridge},
+		request: rootfs.Request{
+			UID: os.Geteuid(), Home: p.homeAsNamed, Project: p.project, Read: read, Write: write, Sealed: p.sealed,
+			Own: rootfs.Plan{
+				{Kind: rootfs.ReadOnly, Path: hookbridge.JailBridge, Source: bridge},
+				{Kind: rootfs.Socket, Path: hookbridge.JailSocket},
+			},
+		},
+	}, err
+}
+
+// complete works out the plan, the environment and the allowlist.
+func (b *blueprint) complete(o Options) error {
+	home, err := openPrivateHome(b.place)
+	if err != nil {
+		return err
+	}
+	b.request.PrivateHome = home.dir
+	b.set = []string{"NEMESIS_LEVEL=jail", "PWD=" + b.dir, "XDG_RUNTIME_DIR=" + rootfs.RuntimeDir(os.Geteuid())}
+	b.addFiles(egress.EtcFiles())
+	b.addFiles(install.JailFiles())
+	b.addFiles(accountFiles(b.homeAsNamed))
+	b.addRegistries()
+	if o.Agent != nil {
+		if err := b.addAgent(o, home); err != nil {
+			return err
+		}
+	}
+	for _, entry := range o.Env {
+		if strings.Contains(entry, "=") {
+			b.set = append(b.set, entry)
+		} else if value, present := os.LookupEnv(entry); present {
+			b.set = append(b.set, entry+"="+value)
+		}
+	}
+	b.env = rootfs.Environment(os.Environ(), b.pass, b.set)
+	if o.Agent != nil {
+		for _, name := range o.Agent.URLVariables {
+			if grant, ok := egress.GrantForURL(b.getenv(name)); ok {
+				b.allowed = append(b.allowed, grant)
+			}
+		}
+	}
+	if o.NoDefaultHosts {
+		b.allowed = nil
+	}
+	b.allowed = append(b.allowed, o.Allow...)
+
+	command := o.Command[0]
+	if strings.Contains(command, "/") && !filepath.IsAbs(command) {
+		command = filepath.Join(b.dir, command)
+	}
+	b.request.Tools = rootfs.Toolchains(rootfs.OS{}, rootfs.ToolSearch{Home: b.homeAsNamed, Getenv: b.getenv, Command: command, Untrusted: b.writable})
+	b.request.Hidden = append(shield.HostSecrets(b.home, b.request.Tools.Paths(rootfs.ReadOnly)), hostSockets()...)
+	b.plan, err = rootfs.Build(rootfs.OS{}, b.request)
+	return err
+}
+
+// lookup reads the jail's environment.
+func (b *blueprint) lookup(name string) (string, bool) {
+	for _, entry := range b.env {
+		if value, found := strings.CutPrefix(entry, name+"="); found {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+func (b *blueprint) getenv(name string) string {
+	value, _ := b.lookup(name)
+	return value
+}
+
+func (b *blueprint) addFiles(files map[string]string) {
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		b.request.Own = append(b.request.Own, rootfs.Mount{Kind: rootfs.File, Path: path, Content: files[path]})
+	}
+}
+
+// addRegistries puts npm's at the global level, so that a project's .npmrc still outranks them.
+func (b *blueprint) addRegistries() {
+	r := userRegistries(b.place, b.writable)
+	b.allowed = append(b.allowed, r.grants()...)
+	b.addFiles(map[string]string{jailNpmrc: strings.Join(pairs(r.NPM), "\n") + "\n"})
+	b.set = slices.Concat(b.set, pairs(r.Go), []string{"NPM_CONFIG_GLOBALCONFIG=" + jailNpmrc})
+}
+
+func (b *blueprint) addAgent(o Options, home privateHome) error {
+	agent := o.Agent
+	hosts, err := parseGrants(agent.Hosts)
+	optional, optionalErr := parseGrants(agent.OptionalHosts)
+	folders, seedErr := home.seed(agent.Settings(b.home, b.project, os.Getenv), b.home, b.writable)
+	login := filepath.Join(b.state, "logins", agent.Name)
+	if err := errors.Join(err, optionalErr, seedErr, os.MkdirAll(login, 0o700)); err != nil {
+		return err
+	}
+	b.allowed, b.unmentioned = append(b.allowed, hosts...), optional
+	b.request.Own = append(append(b.request.Own, folders...), rootfs.Mount{Kind: rootfs.Private, Path: jailLogin, Source: login})
+	b.pass = agent.Variables
+	b.set = slices.Concat(b.set, agent.Set, []string{agent.LoginVariable + "=" + jailLogin})
+	return nil
+}
+
+func parseGrants(texts []string) (egress.Allowlist, error) {
+	var list egress.Allowlist
+	for _, text := range texts {
+		grant, err := egress.ParseGrant(text)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", text, err)
+		}
+		list = append(list, grant)
+	}
+	return list, nil
+}
+
+// accountFiles adds the user to /etc/passwd if the account comes from a
+// directory service, which the jail cannot reach.
+func accountFiles(home string) map[string]string {
+	passwd, _ := os.ReadFile("/etc/passwd")
+	uid := fmt.Sprint(os.Geteuid())
+	for line := range strings.Lines(string(passwd)) {
+		if fields := strings.Split(line, ":"); len(fields) > 2 && fields[2] == uid {
+			return nil
+		}
+	}
+	name := os.Getenv("USER")
+	if name == "" || strings.ContainsAny(name+home, ":\n") {
+		name = "user"
+	}
+	return map[string]string{"/etc/passwd": fmt.Sprintf("%s\n%s:x:%s:%d::%s:/bin/sh\n", strings.TrimSpace(string(passwd)), name, uid, os.Getegid(), home)}
+}
+
+// hostSockets returns the real paths of the sockets that host processes have
+// bound. A read-only mount does not stop a connection, and Landlock does so
+// only from ABI 9.
+func hostSockets() []string {
+	bound, _ := kernel.HostSockets()
+	slices.Sort(bound)
+	var sockets []string
+	for _, path := range slices.Compact(bound) {
+		if trail, err := rootfs.Resolve(rootfs.OS{}, path); err == nil && trail.Mode&fs.ModeSocket != 0 {
+			sockets = append(sockets, trail.Real)
+		}
+	}
+	return sockets
+}
+
+// fileRules mirrors the plan for Landlock, so that each holds if the other fails.
+func (b *blueprint) fileRules() kernel.FileRules {
+	rules := kernel.FileRules{
+		Writable: slices.DeleteFunc(b.plan.Paths(rootfs.Writable, rootfs.Private, rootfs.Scratch), func(path string) bool { return path == "/dev" }),
+		Devices:  []string{"/dev", "/proc"},
+		Sockets:  b.plan.Paths(rootfs.Socket),
+		Canary:   "/dev/canary",
+	}
+	for _, path := range b.granted {
+		if info, err := os.Stat(path); err == nil && info.Mode()&fs.ModeSocket != 0 {
+			rules.Sockets = append(rules.Sockets, path)
+		}
+	}
+	return rules
+}

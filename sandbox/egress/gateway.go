@@ -1,0 +1,176 @@
+package egress
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"os"
+	"strconv"
+	"syscall"
+	"time"
+)
+
+const (
+	maxConnections = 8192
+	dialTimeout    = 30 * time.Second
+)
+
+// Gateway answers the jail's DNS and relays its connections.
+type Gateway struct {
+	allowed  Allowlist
+	book     *addressBook
+	refusals refusalLog
+	slots    chan struct{}
+}
+
+// NewGateway returns a gateway that serves nothing yet.
+func NewGateway(allowed Allowlist) *Gateway {
+	return &Gateway{allowed: allowed, book: newAddressBook(), slots: make(chan struct{}, maxConnections)}
+}
+
+// Serve takes over the sockets that Capture made, and serves them in the
+// background until ctx ends.
+func (g *Gateway) Serve(ctx context.Context, sockets []*os.File) error {
+	for i, file := range sockets {
+		var socket io.Closer
+		var err error
+		if i == 0 {
+			var conn net.PacketConn
+			if conn, err = net.FilePacketConn(file); err == nil {
+				socket = conn
+				go g.serveDatagrams(conn)
+			}
+		} else {
+			var listener net.Listener
+			if listener, err = net.FileListener(file); err == nil {
+				socket = listener
+				go g.accept(ctx, listener)
+			}
+		}
+		if err = errors.Join(err, file.Close()); err != nil {
+			return fmt.Errorf("take over the jail's sockets: %w", err)
+		}
+		context.AfterFunc(ctx, func() { _ = socket.Close() })
+	}
+	return nil
+}
+
+func (g *Gateway) accept(ctx context.Context, listener net.Listener) {
+	for ctx.Err() == nil {
+		g.slots <- struct{}{}
+		conn, err := listener.Accept()
+		client, isTCP := conn.(*net.TCPConn)
+		if err != nil || !isTCP {
+			<-g.slots
+			time.Sleep(10 * time.Millisecond) // out of descriptors, for now
+			continue
+		}
+		go func() {
+			defer func() { <-g.slots }()
+			defer client.Close()
+			g.handle(ctx, client)
+		}()
+	}
+}
+
+// handle serves one connection. Its local address is the one that the client dialled.
+func (g *Gateway) handle(ctx context.Context, client *net.TCPConn) {
+	local, _ := client.LocalAddr().(*net.TCPAddr)
+	addr, port := local.AddrPort().Addr().Unmap(), local.AddrPort().Port()
+	if addr == nameserver {
+		g.serveDNSStream(client)
+		return
+	}
+	if err := g.relay(ctx, client, Grant{g.book.name(addr), port}); err != nil {
+		var refused *refusalError
+		if errors.As(err, &refused) {
+			g.refusals.add(refused.Refusal)
+		}
+		_ = client.SetLinger(0) // a reset, which no client takes for an empty answer
+	}
+}
+
+// refusalError is a policy decision, as opposed to a network failure.
+type refusalError struct{ Refusal }
+
+func (e *refusalError) Error() string { return "refused " + e.Grant.Host }
+
+// relay dials before the client has spoken, because in many protocols the
+// server speaks first. No byte of the client's goes out unchecked.
+func (g *Gateway) relay(ctx context.Context, client *net.TCPConn, to Grant) error {
+	server, err := g.dial(ctx, to)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	inbound := make(chan error, 1)
+	go func() { inbound <- finish(client, server, copyAll(client, server)) }()
+	in := inspector{client: client, server: server, to: to, allowed: g.allowed}
+	err = in.forward()
+	var refused *refusalError
+	if errors.As(err, &refused) {
+		g.refusals.add(refused.Refusal) // before the client can see it and exit
+	}
+	return errors.Join(finish(server, client, err), <-inbound)
+}
+
+func copyAll(dst, src *net.TCPConn) error {
+	_, err := dst.ReadFrom(src) // splices
+	return err
+}
+
+// finish passes the end of one direction on: an orderly one as a half-close, a
+// failure as a reset of both connections.
+func finish(dst, src *net.TCPConn, err error) error {
+	if err == nil {
+		return dst.CloseWrite()
+	}
+	// If dst only stopped listening, what it has sent must still reach src.
+	if errors.Is(err, syscall.EPIPE) {
+		return nil
+	}
+	for _, conn := range []*net.TCPConn{dst, src} {
+		_ = conn.SetLinger(0)
+		_ = conn.Close()
+	}
+	return err
+}
+
+func (g *Gateway) dial(ctx context.Context, to Grant) (*net.TCPConn, error) {
+	allowed, exact := g.allowed.Allows(to.Host, to.Port)
+	if !allowed {
+		return nil, &refusalError{Refusal{Grant: to, Final: isStandIn(to.Host)}}
+	}
+	// Checked on the very address that is dialled, so no DNS answer can change in between.
+	dialer := net.Dialer{Timeout: dialTimeout, Control: func(_, address string, _ syscall.RawConn) error {
+		target, err := netip.ParseAddrPort(address)
+		if err != nil {
+			return err
+		}
+		if err := Dialable(target.Addr(), exact); err != nil {
+			return &refusalError{Refusal{Grant: to, Why: err.Error(), Final: !errors.Is(err, ErrPrivate)}}
+		}
+		return nil
+	}}
+	hosts := []string{to.Host}
+	if to.Host == Loopback {
+		hosts = []string{loopback4.String(), netip.IPv6Loopback().String()}
+	}
+	var failure error
+	for _, host := range hosts {
+		conn, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(host, strconv.Itoa(int(to.Port))))
+		if server, connected := conn.(*net.TCPConn); connected {
+			return server, nil
+		}
+		failure = err
+	}
+	return nil, failure
+}
+
+func isStandIn(host string) bool {
+	addr, err := netip.ParseAddr(host)
+	return err == nil && standIns.Contains(addr)
+}

@@ -1,0 +1,39 @@
+package egress
+
+import (
+	"slices"
+	"sync"
+)
+
+// Refusal is a destination that was refused.
+type Refusal struct {
+	// Grant names the destination, and would allow it unless Final is set.
+	Grant Grant
+	Final bool
+	// Why is empty if the destination is simply not listed.
+	Why string
+}
+
+// maxRefusals bounds what a jail can make the supervisor remember.
+const maxRefusals = 1000
+
+type refusalLog struct {
+	mu   sync.Mutex
+	list []Refusal
+}
+
+func (l *refusalLog) add(refusal Refusal) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.list) < maxRefusals && !slices.Contains(l.list, refusal) {
+		l.list = append(l.list, refusal)
+	}
+}
+
+// Refusals lists what was refused so far, each once, oldest first. Its texts
+// are safe to print.
+func (g *Gateway) Refusals() []Refusal {
+	g.refusals.mu.Lock()
+	defer g.refusals.mu.Unlock()
+	return slices.Clone(g.refusals.list)
+}

@@ -1,0 +1,106 @@
+package sandbox
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/nemesis-sandbox/nemesis/hookbridge/agents"
+	"github.com/nemesis-sandbox/nemesis/rootfs"
+)
+
+// privateHome is the folder that takes the place of the user's home. An agent
+// has written to it, so it is only ever opened through os.Root.
+type privateHome struct {
+	dir string
+	// seeds holds what was last copied in, out of the agent's reach.
+	seeds string
+}
+
+func openPrivateHome(p place) (privateHome, error) {
+	h := privateHome{dir: filepath.Join(p.projectState(), "home"), seeds: filepath.Join(p.projectState(), "seeds")}
+	if _, err := os.Lstat(h.seeds); err == nil {
+		// An agent can take the permissions off its own home.
+		if err := os.Chmod(h.dir, 0o700); !errors.Is(err, fs.ErrNotExist) {
+			return h, err
+		}
+	}
+	if err := errors.Join(os.RemoveAll(h.seeds), os.MkdirAll(h.dir, 0o700), os.MkdirAll(h.seeds, 0o700)); err != nil {
+		return h, fmt.Errorf("make the private home: %w", err)
+	}
+	// Without one, zsh opens with a questionnaire.
+	return h, h.put(".zshrc", nil)
+}
+
+// seed copies the user's settings in, and returns the steps that show the
+// folders among them. Nothing is ever copied back.
+func (h privateHome) seed(settings []agents.Setting, home string, untrusted []string) (rootfs.Plan, error) {
+	var steps rootfs.Plan
+	for _, setting := range settings {
+		trail, err := rootfs.Resolve(rootfs.OS{}, setting.From)
+		switch {
+		case err != nil, trail.LinksIn(untrusted):
+		case trail.Mode.IsDir():
+			steps = append(steps, rootfs.Mount{Kind: rootfs.ReadOnly, Path: filepath.Join(home, setting.To), Source: trail.Real})
+		case trail.Mode.IsRegular():
+			if err := h.copy(setting); err != nil {
+				return nil, fmt.Errorf("copy %s into the private home: %w", setting.From, err)
+			}
+		}
+	}
+	return steps, nil
+}
+
+// copy acts when the user's file has changed since it was last copied, so a
+// change made in the jail lasts until then.
+func (h privateHome) copy(setting agents.Setting) error {
+	record := filepath.Join(h.seeds, filepath.Base(setting.To))
+	last, err := os.ReadFile(record)
+	copied := err == nil
+	if copied && setting.Filter != nil {
+		return nil
+	}
+	content, err := os.ReadFile(setting.From)
+	if err != nil || copied && bytes.Equal(content, last) {
+		return err
+	}
+	if setting.Filter != nil {
+		if content, err = setting.Filter(bytes.TrimPrefix(content, []byte("\ufeff"))); err != nil {
+			return fmt.Errorf("%w; repair or remove that file", err)
+		}
+	}
+	if err := h.put(setting.To, content); err != nil {
+		return err
+	}
+	return replaceFile(record, content)
+}
+
+// put writes a file, and keeps what was there as NAME.previous.
+func (h privateHome) put(name string, content []byte) error {
+	root, err := os.OpenRoot(h.dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	fresh := fmt.Sprintf("%s.new-%d", name, os.Getpid())
+	file, err := createNew(root, fresh)
+	if err != nil {
+		return fmt.Errorf("%w; remove %s", err, filepath.Join(h.dir, filepath.Dir(name)))
+	}
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	_ = root.Rename(name, name+".previous") // there may be none
+	return root.Rename(fresh, name)
+}
+
+func createNew(root *os.Root, name string) (*os.File, error) {
+	if err := errors.Join(root.MkdirAll(filepath.Dir(name), 0o700), root.RemoveAll(name)); err != nil {
+		return nil, err
+	}
+	return root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+}

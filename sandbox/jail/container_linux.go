@@ -1,0 +1,88 @@
+package jail
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/opencontainers/cgroups"
+	"github.com/opencontainers/runc/libcontainer"
+	"github.com/opencontainers/runc/libcontainer/configs"
+	"github.com/sirupsen/logrus"
+	"golang.org/x/sys/unix"
+
+	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
+)
+
+const inert = unix.MS_NOSUID | unix.MS_NOEXEC | unix.MS_NODEV
+
+// For root, these check only the uid, and so are within reach of a process
+// without capabilities.
+var (
+	readOnlyProc = []string{"/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus", "/proc/fs"}
+	maskedProc   = []string{
+		"/proc/keys", "/proc/timer_list", "/proc/sched_debug", "/proc/acpi", "/proc/scsi",
+		"/sys/firmware", "/sys/devices/virtual/powercap",
+	}
+)
+
+type initProcess struct {
+	process *libcontainer.Process
+	pid     int
+}
+
+// startInit has libcontainer make the remaining namespaces, enter root, and
+// start PID 1 from a sealed view of this program.
+func startInit(layout Layout, root string, supervisor *os.File) (*initProcess, error) {
+	defer supervisor.Close()
+	logrus.SetOutput(io.Discard)
+	// The launcher was born in the jail's cgroup. Left to itself, libcontainer
+	// would move PID 1 to another, which takes up to 20 ms and escapes the
+	// caller's limits. A read-only hierarchy makes it leave PID 1 where it is.
+	if err := unix.Mount("cgroup2", "/sys/fs/cgroup", "cgroup2", inert|unix.MS_RDONLY, ""); err != nil {
+		return nil, fmt.Errorf("mount the jail's cgroup: %w", err)
+	}
+	// Mapping uid 0 of the parent namespace takes CAP_SETFCAP; see identity_linux.c.
+	onlySetfcap := []string{"CAP_SETFCAP"}
+	config := &configs.Config{
+		Rootfs:          root,
+		Readonlyfs:      true,
+		Hostname:        egress.Hostname,
+		NoNewPrivileges: true,
+		RootlessCgroups: true,
+		Cgroups:         &cgroups.Cgroup{Name: "nemesis", Rootless: true, Resources: &cgroups.Resources{}},
+		Capabilities:    &configs.Capabilities{Bounding: onlySetfcap, Effective: onlySetfcap, Permitted: onlySetfcap},
+		Namespaces:      configs.Namespaces{{Type: configs.NEWNS}, {Type: configs.NEWPID}, {Type: configs.NEWIPC}, {Type: configs.NEWUTS}},
+		Mounts: []*configs.Mount{
+			{Source: "proc", Device: "proc", Destination: "/proc", Flags: inert},
+			{Source: "sysfs", Device: "sysfs", Destination: "/sys", Flags: inert | unix.MS_RDONLY},
+			{Source: "cgroup2", Device: "cgroup2", Destination: "/sys/fs/cgroup", Flags: inert | unix.MS_RDONLY},
+			{Source: "devpts", Device: "devpts", Destination: "/dev/pts", Flags: unix.MS_NOSUID | unix.MS_NOEXEC, Data: "newinstance,ptmxmode=0666,mode=0620"},
+		},
+		ReadonlyPaths: readOnlyProc,
+		MaskPaths:     maskedProc,
+	}
+	// The state folder is on the launcher's tmpfs, so nothing outlives the session.
+	container, err := libcontainer.Create(filepath.Join(layout.Stage, "state"), "jail", config)
+	if err != nil {
+		return nil, fmt.Errorf("configure the jail: %w", err)
+	}
+	process := &libcontainer.Process{
+		Init:       true,
+		Args:       []string{selfExe},
+		Env:        []string{fmt.Sprintf("%s=%d %d", initVariable, layout.UID, layout.GID), "HOME=/", "GOMAXPROCS=1"},
+		ExtraFiles: []*os.File{supervisor},
+	}
+	if err := container.Run(process); err != nil {
+		return nil, fmt.Errorf("start the jail: %w", err)
+	}
+	pid, err := process.Pid()
+	return &initProcess{process, pid}, err
+}
+
+// end kills PID 1, which makes the kernel kill the rest, and waits for that.
+func (p *initProcess) end() {
+	_ = p.process.Signal(unix.SIGKILL)
+	_, _ = p.process.Wait()
+}

@@ -1,0 +1,188 @@
+package jail
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/nemesis-sandbox/nemesis/kernel"
+	"github.com/nemesis-sandbox/nemesis/rootfs"
+	"github.com/nemesis-sandbox/nemesis/sandbox/wire"
+)
+
+// Jail is the supervisor's handle on a jail. Its methods are called in the
+// order in which they stand here.
+type Jail struct {
+	launcher, init *wire.Conn
+	pid            int
+	cgroup         *kernel.Cgroup
+	planSockets    int
+}
+
+// Spawn starts the launcher, which waits for its layout.
+//
+// The launcher is root in its own user namespace. That lets libcontainer seal
+// this program with overlayfs instead of copying it, so start-up does not grow
+// with the program, and the supervisor stays an ordinary process of the user's.
+func Spawn() (*Jail, error) {
+	launcher, launcherEnd, err := wire.Pair()
+	if err != nil {
+		return nil, err
+	}
+	defer launcherEnd.Close()
+	init, initEnd, err := wire.Pair()
+	if err != nil {
+		return nil, errors.Join(err, launcher.Close())
+	}
+	defer initEnd.Close()
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return nil, errors.Join(err, launcher.Close(), init.Close())
+	}
+	defer null.Close()
+
+	j := &Jail{launcher: launcher, init: init}
+	attr := &syscall.ProcAttr{
+		Dir:   "/",
+		Env:   []string{"GOMAXPROCS=2"},
+		Files: []uintptr{null.Fd(), null.Fd(), null.Fd(), launcherEnd.Fd(), initEnd.Fd()},
+		Sys: &syscall.SysProcAttr{
+			Setsid:      true,
+			Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWNET | unix.CLONE_NEWCGROUP,
+			UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}},
+			GidMappings: []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}},
+		},
+	}
+	if j.cgroup, _ = kernel.NewCgroup(); j.cgroup != nil {
+		attr.Sys.UseCgroupFD, attr.Sys.CgroupFD = true, j.cgroup.FD()
+		if j.pid, err = syscall.ForkExec(selfExe, []string{launcherName}, attr); err == nil {
+			return j, nil
+		}
+		_ = j.cgroup.Remove()
+		j.cgroup, attr.Sys.UseCgroupFD = nil, false
+	}
+	if j.pid, err = syscall.ForkExec(selfExe, []string{launcherName}, attr); err != nil {
+		j.Close()
+		return nil, noNamespaces(err)
+	}
+	return j, nil
+}
+
+func noNamespaces(cause error) error {
+	return fmt.Errorf("the jail needs user namespaces, which this machine refuses (%w); %s, or accept no containment with --level hooks",
+		cause, kernel.UserNamespaceMend())
+}
+
+// HasCgroup reports whether the jail has a cgroup of its own.
+func (j *Jail) HasCgroup() bool { return j.cgroup != nil }
+
+// Assemble sends the first orders without waiting for their outcome. terminal
+// is the descriptor that layout.Modes belongs to.
+func (j *Jail) Assemble(layout Layout, terminal int, command Command) {
+	j.planSockets = len(layout.Plan.Paths(rootfs.Socket))
+	var rescue, streams []int
+	if layout.Modes != nil {
+		rescue = []int{terminal}
+	}
+	for fd, onTerminal := range command.OnTerminal {
+		if !onTerminal {
+			streams = append(streams, fd)
+		}
+	}
+	// A child that has failed says why in its answer. Long arguments fill the
+	// socket until PID 1 reads it, so that one is sent in the background.
+	_ = j.launcher.Send(layout, rescue...)
+	go func() { _ = j.init.Send(command, streams...) }()
+}
+
+// Ready is a jail whose command has not started yet.
+type Ready struct {
+	Sockets   []*os.File // of the plan
+	Egress    []*os.File
+	EveryPort bool
+	Landlock  int // the ABI, or 0
+	Root      *os.File
+	Terminal  *os.File // nil if no stream is on it
+}
+
+// Await applies further steps as soon as the jail is assembled, and waits until
+// PID 1 has proved its confinement.
+func (j *Jail) Await(steps rootfs.Plan) (Ready, error) {
+	_ = j.launcher.Send(steps) // a failure shows below
+	first, err := j.answer()
+	if err != nil {
+		return Ready{}, err
+	}
+	sockets := j.launcher.Files()
+	if _, err := j.answer(); err != nil {
+		return Ready{}, err
+	}
+	confined, err := j.Next()
+	if err = errors.Join(err, confined.Err()); err != nil {
+		return Ready{}, err
+	}
+	files := append(j.init.Files(), nil)
+	return Ready{
+		Sockets: sockets[:j.planSockets], Egress: sockets[j.planSockets:], EveryPort: first.EveryPort,
+		Landlock: confined.Landlock, Root: files[0], Terminal: files[1],
+	}, nil
+}
+
+func (j *Jail) answer() (launched, error) {
+	var answer launched
+	if err := j.launcher.Receive(&answer); err != nil {
+		return answer, fmt.Errorf("the jail's launcher ended early: %w", err)
+	}
+	if answer.Error != "" {
+		return answer, errors.New(answer.Error)
+	}
+	return answer, nil
+}
+
+// Start starts the command, in the foreground of its terminal or not.
+func (j *Jail) Start(foreground bool) { j.send(order{Start: true, Foreground: foreground}) }
+
+// Apply mounts steps in the running jail.
+func (j *Jail) Apply(steps rootfs.Plan) error {
+	if err := j.launcher.Send(steps); err != nil {
+		return fmt.Errorf("the jail's launcher ended early: %w", err)
+	}
+	_, err := j.answer()
+	return err
+}
+
+// Signal signals the command's process group, or with toJob the one that has
+// the terminal.
+func (j *Jail) Signal(signal syscall.Signal, toJob bool) { j.send(order{Signal: signal, ToJob: toJob}) }
+
+// Continue resumes a stopped command.
+func (j *Jail) Continue(foreground bool) { j.send(order{Signal: unix.SIGCONT, Foreground: foreground}) }
+
+// send needs no error: if PID 1 is gone, Next says so.
+func (j *Jail) send(o order) { _ = j.init.Send(o) }
+
+// Next waits for PID 1's next report.
+func (j *Jail) Next() (Event, error) {
+	var event Event
+	if err := j.init.Receive(&event); err != nil {
+		return event, fmt.Errorf("the jail's first process ended early: %w", err)
+	}
+	return event, nil
+}
+
+// Close ends every process in the jail, and waits until they have gone.
+func (j *Jail) Close() {
+	_ = j.init.Close()
+	_ = j.launcher.Close()
+	for j.pid > 0 {
+		if _, err := unix.Wait4(j.pid, nil, 0, nil); !errors.Is(err, unix.EINTR) {
+			break
+		}
+	}
+	if j.cgroup != nil {
+		_ = j.cgroup.Remove() // otherwise the next session does
+	}
+}

@@ -1,0 +1,70 @@
+package jail
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// FindProgram finds a command as a shell with the environment env would.
+func FindProgram(name string, env []string) (string, error) {
+	candidates, mend := []string{name}, "check the path, or grant its folder with --allow-read"
+	if !strings.Contains(name, "/") {
+		path := "/usr/local/bin:/usr/bin:/bin"
+		if i := slices.IndexFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "PATH=") }); i >= 0 {
+			path = strings.TrimPrefix(env[i], "PATH=")
+		}
+		candidates, mend = nil, "install it, or add its folder to PATH"
+		for _, dir := range filepath.SplitList(path) {
+			candidates = append(candidates, filepath.Join(dir, name))
+		}
+	}
+	failure := &CommandError{StatusNotFound, fmt.Sprintf("%q: command not found; %s", name, mend)}
+	for _, path := range candidates {
+		switch info, err := os.Stat(path); {
+		case err != nil, info.IsDir() && path != name:
+		case info.IsDir():
+			failure = &CommandError{StatusCannotRun, fmt.Sprintf("%q is a folder; name a program", path)}
+		case unix.Access(path, unix.X_OK) != nil:
+			failure = &CommandError{StatusCannotRun, fmt.Sprintf("%q is not executable; run chmod +x on it", path)}
+		default:
+			return path, nil
+		}
+	}
+	return "", failure
+}
+
+// ExecProgram replaces this process with a program, and returns only on failure.
+func ExecProgram(path string, args, env []string) error {
+	return startProgram(path, args, func(path string, args []string) error { return syscall.Exec(path, args, env) })
+}
+
+// startProgram gives a script with no "#!" line to sh, as shells do.
+func startProgram(path string, args []string, start func(path string, args []string) error) error {
+	err := start(path, args)
+	if errors.Is(err, unix.ENOEXEC) {
+		err = start("/bin/sh", append([]string{"sh", path}, args[1:]...))
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return &CommandError{StatusCannotRun, fmt.Sprintf("cannot run %q: its interpreter is missing; check its first line, which must not end in CRLF", path)}
+	case err != nil:
+		return &CommandError{StatusCannotRun, fmt.Sprintf("cannot run %q: %v", path, err)}
+	}
+	return nil
+}
+
+// exitStatus is what a shell would report for a process that has ended.
+func exitStatus(state syscall.WaitStatus) int {
+	if state.Signaled() {
+		return 128 + int(state.Signal())
+	}
+	return state.ExitStatus()
+}

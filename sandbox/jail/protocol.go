@@ -1,0 +1,101 @@
+// Package jail makes the jail and runs a command in it. It has three sides, all
+// in one program:
+//
+//   - [Jail] is the supervisor's handle.
+//   - The launcher runs in new user, mount, network and cgroup namespaces. It
+//     assembles the root, has libcontainer start PID 1, and stays to mount what
+//     the supervisor finds later. Nothing in the jail can see it.
+//   - PID 1 confines itself, starts the command and reaps.
+//
+// Both children end when their connection to the supervisor does.
+package jail
+
+import (
+	"errors"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/nemesis-sandbox/nemesis/kernel"
+	"github.com/nemesis-sandbox/nemesis/rootfs"
+	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
+)
+
+// Exit statuses for a command that did not start, as shells use them.
+const (
+	StatusCannotRun = 126
+	StatusNotFound  = 127
+)
+
+// Layout is the launcher's first order.
+type Layout struct {
+	// Stage is an empty host folder. The root is assembled on it, in the
+	// launcher's mount namespace alone.
+	Stage    string
+	Plan     rootfs.Plan
+	Allowed  egress.Allowlist
+	UID, GID int
+	// Modes are restored on the terminal sent along, if the supervisor is killed.
+	Modes *unix.Termios
+}
+
+// launched answers each order to the launcher. With the first come the plan's
+// sockets, then those of egress.
+type launched struct {
+	Error     string
+	EveryPort bool
+}
+
+// Command is PID 1's first order. The standard streams that are no terminal are sent along.
+type Command struct {
+	Args, Env []string
+	Dir       string
+	Umask     int
+	CPUs      unix.CPUSet
+	Files     kernel.FileRules
+	// OnTerminal marks the standard streams that get the private terminal.
+	OnTerminal [3]bool
+	Modes      unix.Termios
+	Size       unix.Winsize
+}
+
+// order is a later order to PID 1.
+type order struct {
+	Start bool
+	// Foreground gives the command its terminal.
+	Foreground bool
+	Signal     syscall.Signal
+	// ToJob sends Signal to the terminal's foreground job, not the command's own.
+	ToJob bool
+}
+
+// Event is a report from PID 1. The first says that it is confined, and brings
+// the jail's root and the private terminal.
+type Event struct {
+	Landlock int
+	// Stopped is the signal that stopped the command.
+	Stopped syscall.Signal
+	// Ended comes when no other process is left. Error says why the command did not start.
+	Ended  bool
+	Status int
+	Error  string
+}
+
+// CommandError is a command that could not be started.
+type CommandError struct {
+	Status int
+	Text   string
+}
+
+func (e *CommandError) Error() string { return e.Text }
+
+// Err returns the failure that an event reports.
+func (e Event) Err() error {
+	switch {
+	case e.Error == "":
+		return nil
+	case e.Status != 0:
+		return &CommandError{Status: e.Status, Text: e.Error}
+	}
+	return errors.New(e.Error)
+}

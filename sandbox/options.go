@@ -1,0 +1,97 @@
+// Package sandbox supervises one session of `nemesis shell`.
+package sandbox
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nemesis-sandbox/nemesis/hookbridge/agents"
+	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
+)
+
+// Exit statuses of nemesis's own.
+const (
+	StatusTimeout     = 124
+	StatusCannotStart = 125
+)
+
+// Level is how much protection a session has. Later ones hold more.
+type Level int
+
+// The levels. Zero is "not chosen".
+const (
+	Hooks Level = iota + 1
+	Confined
+	Jail
+	Kernel
+)
+
+var levelNames = []string{"hooks", "confined", "jail", "kernel"}
+
+func (l Level) String() string { return levelNames[l-1] }
+
+// ParseLevel reads a level's name.
+func ParseLevel(name string) (Level, error) {
+	if i := slices.Index(levelNames, name); i >= 0 {
+		return Level(i + 1), nil
+	}
+	return 0, fmt.Errorf("use one of: %s", strings.Join(levelNames, ", "))
+}
+
+// Options describe a session.
+type Options struct {
+	Command []string
+	// Agent is the profile to use. If nil, it follows from Command.
+	Agent *agents.Agent
+
+	Allow          egress.Allowlist
+	NoDefaultHosts bool
+	Read, Write    []string
+	// Env holds NAME, to pass a variable in, and NAME=VALUE.
+	Env []string
+
+	Level, Require Level
+	Timeout        time.Duration
+	// Notices receives the level line and the closing summary.
+	Notices io.Writer
+}
+
+// level picks the session's level. Only an explicit --level chooses hooks.
+func (o Options) level() (Level, error) {
+	level := o.Level
+	if level == 0 {
+		level = Jail
+	}
+	switch {
+	case level == Kernel || level == Confined:
+		return 0, fmt.Errorf("level %s is not available in this version; use --level jail", level)
+	case level < o.Require && o.Level != 0:
+		return 0, fmt.Errorf("--level %s is less than --require %s; drop one of them", level, o.Require)
+	case level < o.Require:
+		return 0, fmt.Errorf("level %s is required, but the best available is %s; use --require %s", o.Require, level, level)
+	}
+	return level, nil
+}
+
+// Run runs the command, and returns the status that nemesis should exit with.
+// An error means that the command did not run, or that its jail broke.
+func Run(options Options) (status int, err error) {
+	level, err := options.level()
+	if err != nil {
+		return 0, err
+	}
+	if options.Agent == nil {
+		options.Agent = agents.Launched(options.Command)
+	}
+	if level == Hooks {
+		return runUncontained(options)
+	}
+	return runJailed(options)
+}
+
+func (o Options) notice(format string, args ...any) {
+	fmt.Fprintf(o.Notices, "nemesis: "+format+"\n", args...)
+}

@@ -1,0 +1,148 @@
+package sandbox
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/nemesis-sandbox/nemesis/enforce/policy"
+	"github.com/nemesis-sandbox/nemesis/enforce/repo"
+	"github.com/nemesis-sandbox/nemesis/rootfs"
+)
+
+// stateVersion is the layout of the state folder, which docs/jail.md describes.
+const stateVersion = "1\n"
+
+// place is where a session runs, and where it keeps things. Paths are real.
+type place struct {
+	// homeAsNamed is $HOME; home is where that leads.
+	homeAsNamed, home string
+	dir, project      string
+	state             string
+	// sealed are nemesis's own folders.
+	sealed []string
+}
+
+// locate finds the project: the user's work tree around the current folder, or
+// else that folder. It creates the state folder.
+func locate() (place, error) {
+	dirs, err := policy.UserDirs()
+	if err != nil {
+		return place{}, err
+	}
+	p := place{homeAsNamed: dirs.Home, home: realPath(dirs.Home)}
+	if p.dir, err = syscall.Getwd(); err != nil {
+		return place{}, fmt.Errorf("the current folder is gone (%w); change to a project's folder", err)
+	}
+	p.sealed = []string{realPath(dirs.State), realPath(dirs.Config)}
+	p.project = p.dir
+	if r, found := repo.Find(p.dir); found && ownedByUser(r.GitDir) && rootfs.Shareable(r.WorkTree, p.home, nil) == nil {
+		p.project = r.WorkTree
+	}
+	if err := rootfs.Shareable(p.project, p.home, p.sealed); err != nil {
+		return place{}, fmt.Errorf("cannot run here: %w", err)
+	}
+	if rootfs.Within(realPath(dirs.State), p.project) {
+		return place{}, fmt.Errorf("the state folder %s lies in the project; set XDG_STATE_HOME to a folder outside it", dirs.State)
+	}
+	if err := openState(dirs.State); err != nil {
+		return place{}, fmt.Errorf("state folder: %w; set XDG_STATE_HOME to another folder", err)
+	}
+	p.state = realPath(dirs.State)
+	p.sealed[0] = p.state
+	return p, nil
+}
+
+// realPath resolves the links in as much of an absolute path as exists.
+func realPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))
+}
+
+// ownedByUser keeps a repository that someone else made in a shared parent,
+// such as /srv, from widening the project.
+func ownedByUser(path string) bool {
+	var st syscall.Stat_t
+	return syscall.Stat(path, &st) == nil && int(st.Uid) == os.Geteuid()
+}
+
+func openState(dir string) error {
+	marker := filepath.Join(dir, "version")
+	version, err := os.ReadFile(marker)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+		return errors.Join(os.Chmod(dir, 0o700), replaceFile(marker, []byte(stateVersion)))
+	}
+	if err == nil && string(version) != stateVersion && len(version) > 0 {
+		return fmt.Errorf("%s is of version %q, from a newer nemesis", dir, strings.TrimSpace(string(version)))
+	}
+	return err
+}
+
+// replaceFile writes a file whole or not at all. It does not wait for the disk:
+// what it writes can be made again.
+func replaceFile(path string, content []byte) error {
+	file, err := os.CreateTemp(filepath.Dir(path), ".new-")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(file.Name()))
+	}
+	return nil
+}
+
+// projectState is the folder for this project's private home and notes.
+func (p place) projectState() string {
+	const maxName = 40
+	name, digest := filepath.Base(p.project), sha256.Sum256([]byte(p.project))
+	return filepath.Join(p.state, "projects", fmt.Sprintf("%s-%x", strings.ToValidUTF8(name[:min(len(name), maxName)], ""), digest[:8]))
+}
+
+// grantedPaths makes the paths given to a flag absolute, and also returns where they lead.
+func (p place) grantedPaths(flag string, given []string) (absolute, resolved []string, err error) {
+	for _, path := range given {
+		// A shell leaves the ~ in --flag=~/path as it is.
+		if rest, inHome := strings.CutPrefix(path+"/", "~/"); inHome {
+			path = filepath.Join(p.homeAsNamed, rest)
+		} else if !filepath.IsAbs(path) {
+			path = filepath.Join(p.dir, path)
+		}
+		trail, err := rootfs.Resolve(rootfs.OS{}, path)
+		if errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("%s does not exist; create it, or correct the path", path)
+		}
+		if err == nil {
+			err = rootfs.Shareable(trail.Real, p.home, p.sealed)
+		}
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", flag, err)
+		}
+		absolute, resolved = append(absolute, path), append(resolved, trail.Real)
+	}
+	return absolute, resolved, nil
+}
+
+// ownPrograms returns the real paths of nemesis and of the bridge beside it.
+func ownPrograms() (self, bridge string, err error) {
+	if self, err = os.Executable(); err != nil {
+		return "", "", err
+	}
+	if bridge, err = filepath.EvalSymlinks(filepath.Join(filepath.Dir(self), "nemesis-hook")); err != nil {
+		return "", "", fmt.Errorf("nemesis-hook is not beside %s; install both with `make install`", self)
+	}
+	return self, bridge, nil
+}

@@ -1,0 +1,88 @@
+package sandbox
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nemesis-sandbox/nemesis/rootfs"
+	"github.com/nemesis-sandbox/nemesis/sandbox/shield"
+)
+
+// startBudget is how many entries are searched before the command starts. It
+// takes about as long as libcontainer does, beside which it runs.
+const startBudget = 10_000
+
+// protector finds the project's sensitive files without making start-up depend
+// on its size. The nearest are covered before the command starts, with those
+// that earlier sessions found; the rest of a large tree follows at once.
+type protector struct {
+	*blueprint
+	survey   *shield.Survey
+	complete bool
+	found    shield.Findings
+	// remembered were hidden by an earlier session.
+	remembered []string
+}
+
+func (p *protector) memory() string { return filepath.Join(p.projectState(), "sensitive") }
+
+// before returns the steps that must precede the command.
+func (p *protector) before(ctx context.Context) rootfs.Plan {
+	p.survey = shield.NewSurvey(p.project, p.home, p.writable, p.granted)
+	if p.complete = p.survey.Walk(startBudget); !p.complete {
+		record, _ := os.ReadFile(p.memory())
+		p.remembered = strings.Split(string(record), "\x00")
+		for _, path := range p.remembered {
+			if rootfs.Within(path, p.project) {
+				p.survey.Revisit(path)
+			}
+		}
+	}
+	found := p.survey.Take(ctx, p.remembered)
+	own := slices.DeleteFunc(slices.Concat(p.programs, p.sealed), func(path string) bool { return slices.Contains(p.granted, path) })
+	p.found = found
+	return rootfs.Shield(p.writable, append(own, found.Frozen...), found.Hidden)
+}
+
+// after searches the rest, and applies steps as it finds them.
+func (p *protector) after(ctx context.Context, apply func(rootfs.Plan) error) error {
+	if p.complete {
+		return nil
+	}
+	defer p.remember(ctx)
+	for !p.complete && ctx.Err() == nil {
+		p.complete = p.survey.Walk(startBudget / 5)
+		found := p.survey.Take(ctx, p.remembered)
+		p.found.Frozen, p.found.Hidden = append(p.found.Frozen, found.Frozen...), append(p.found.Hidden, found.Hidden...)
+		if steps := rootfs.Shield(p.writable, found.Frozen, found.Hidden); len(steps) > 0 && ctx.Err() == nil {
+			if err := apply(steps); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// remember saves what was found. A secret that has since been committed is
+// dropped here, since the start did not ask git about it.
+func (p *protector) remember(ctx context.Context) {
+	hidden := p.found.Hidden
+	if ctx.Err() == nil {
+		hidden = p.survey.Unpublished(ctx, hidden)
+	}
+	paths := slices.Concat(hidden, p.survey.Origins())
+	slices.Sort(paths)
+	if paths = slices.Compact(paths); !slices.Equal(paths, p.remembered) {
+		_ = replaceFile(p.memory(), []byte(strings.Join(paths, "\x00"))) // then the next session searches again
+	}
+}
+
+// planted lists the files at the top of the project that the host would run and
+// that are new since the start. Mounts cannot protect a file before it exists.
+func (p *protector) planted() []string {
+	now := shield.NewSurvey(p.project, p.home, []string{p.project}, p.granted).Frozen()
+	return slices.DeleteFunc(now, func(path string) bool { return slices.Contains(p.found.Frozen, path) })
+}

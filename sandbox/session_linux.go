@@ -1,0 +1,138 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/nemesis-sandbox/nemesis/enforce"
+	"github.com/nemesis-sandbox/nemesis/enforce/shell"
+	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
+	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
+	"github.com/nemesis-sandbox/nemesis/sandbox/terminal"
+)
+
+// session is a running jail and what serves it.
+type session struct {
+	Options
+	*blueprint
+	jail      *jail.Jail
+	terminal  *terminal.Terminal // nil without one
+	protector *protector
+	gateway   *egress.Gateway
+	// protected is closed when the whole project has been searched.
+	protected chan struct{}
+}
+
+func runJailed(o Options) (status int, err error) {
+	// The launcher starts while the plan is worked out.
+	spawn := sync.OnceValues(jail.Spawn)
+	go spawn() //nolint:errcheck // collected below
+	s := &session{Options: o, protected: make(chan struct{})}
+	s.blueprint, err = newBlueprint(o)
+	if err == nil {
+		err = s.complete(o)
+	}
+	var spawnErr error
+	if s.jail, spawnErr = spawn(); spawnErr != nil {
+		return 0, spawnErr
+	}
+	if err == nil {
+		err = s.assemble()
+	}
+	if err != nil {
+		s.jail.Close()
+		return 0, err
+	}
+	return s.run()
+}
+
+func (s *session) assemble() (err error) {
+	layout := jail.Layout{Stage: filepath.Join(s.state, "stage"), Plan: s.plan, Allowed: s.allowed, UID: os.Geteuid(), GID: os.Getegid()}
+	if err := os.MkdirAll(layout.Stage, 0o700); err != nil {
+		return err
+	}
+	command := jail.Command{Args: s.Command, Env: s.env, Dir: s.dir, Umask: startUmask, Files: s.fileRules()}
+	_ = unix.SchedGetaffinity(0, &command.CPUs) // if empty, it is not applied
+	if s.terminal, err = terminal.Find(); err != nil {
+		return fmt.Errorf("read the terminal's modes: %w", err)
+	}
+	tty := -1
+	if t := s.terminal; t != nil {
+		tty, layout.Modes = t.FD(), &t.Modes
+		command.OnTerminal, command.Modes, command.Size = t.Streams, t.Modes, t.Size
+	}
+	s.jail.Assemble(layout, tty, command)
+	return nil
+}
+
+// startUmask is read before any goroutine could create a file, as reading it changes it.
+var startUmask = func() int {
+	mask := unix.Umask(0o077)
+	unix.Umask(mask)
+	return mask
+}()
+
+func (s *session) run() (status int, err error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var searching sync.WaitGroup
+	stop := sync.OnceFunc(func() {
+		cancel()
+		s.jail.Close()
+		if s.terminal != nil {
+			s.terminal.Close()
+		}
+		searching.Wait()
+	})
+	defer stop()
+
+	signals := sync.OnceValue(catchSignals)
+	go signals()
+	s.protector = &protector{blueprint: s.blueprint}
+	ready, err := s.jail.Await(s.protector.before(ctx))
+	if err != nil {
+		return 0, err
+	}
+	if err := s.serve(ctx, ready); err != nil {
+		return 0, err
+	}
+	s.notice("level jail: %s", strings.Join(s.layers(ready), ", "))
+
+	c := &controller{jail: s.jail, terminal: s.terminal, signals: signals(), broken: make(chan error, 1)}
+	if err := c.start(ready.Terminal); err != nil {
+		return 0, err
+	}
+	searching.Go(func() {
+		if err := s.protector.after(ctx, s.jail.Apply); err != nil {
+			c.broken <- err
+			return
+		}
+		close(s.protected)
+	})
+	status, err = c.wait(s.Timeout)
+	stop()
+	s.summarise(c.timedOut)
+	return status, err
+}
+
+// serve starts egress and the guard.
+func (s *session) serve(ctx context.Context, ready jail.Ready) error {
+	s.gateway = egress.NewGateway(s.allowed)
+	listener, err := net.FileListener(ready.Sockets[0])
+	if err := errors.Join(err, ready.Sockets[0].Close(), s.gateway.Serve(ctx, ready.Egress)); err != nil {
+		return err
+	}
+	guard := &enforce.Guard{
+		World:    shell.World{Files: jail.View{Root: ready.Root}, Home: s.homeAsNamed, Dir: s.dir, Lookup: s.lookup},
+		HostPath: s.plan.HostPath, Untrusted: s.writable, Ready: s.protected,
+	}
+	go guard.Serve(ctx, listener)
+	return nil
+}

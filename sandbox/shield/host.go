@@ -1,0 +1,67 @@
+package shield
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/nemesis-sandbox/nemesis/enforce/policy"
+	"github.com/nemesis-sandbox/nemesis/rootfs"
+)
+
+// HostSecrets returns the real paths of the secrets that exist in the home, the
+// system and the given toolchain folders.
+func HostSecrets(home string, toolchains []string) []string {
+	secrets := append(existing(policy.InHome, home), existing(policy.InRoot, "/")...)
+	for _, dir := range toolchains {
+		secrets = append(secrets, existing(policy.InToolchain, dir)...)
+	}
+	if os.Geteuid() == 0 {
+		secrets = append(secrets, ownerOnly("/etc")...)
+	}
+	return secrets
+}
+
+var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
+
+func existing(base policy.Base, dir string) []string {
+	var paths []string
+	for row := range policy.Rows(base) {
+		for _, pattern := range row.Patterns {
+			matches, _ := filepath.Glob(filepath.Join(globEscaper.Replace(dir), pattern)) // the table's patterns are valid
+			for _, match := range matches {
+				trail, err := rootfs.Resolve(rootfs.OS{}, match)
+				// Beside programs, a folder called "credentials" is a library.
+				if err != nil || !trail.Mode.IsRegular() && (!trail.Mode.IsDir() || base == policy.InToolchain) {
+					continue
+				}
+				if row.Confirms(func(n int64) ([]byte, error) { return rootfs.OS{}.Head(trail.Real, n) }) {
+					paths = append(paths, trail.Real)
+				}
+			}
+		}
+	}
+	return paths
+}
+
+// ownerOnly lists what other users cannot read in dir. Root owns those files,
+// so it could read them in the jail without any capability.
+func ownerOnly(dir string) []string {
+	var paths []string
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.Type()&fs.ModeSymlink != 0 {
+			continue
+		}
+		path := dir + "/" + entry.Name()
+		switch info, err := entry.Info(); {
+		case err != nil:
+		case info.Mode()&0o004 == 0 && info.Size() > 0:
+			paths = append(paths, path)
+		case info.IsDir():
+			paths = append(paths, ownerOnly(path)...)
+		}
+	}
+	return paths
+}

@@ -1,0 +1,42 @@
+package sandbox
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nemesis-sandbox/nemesis/hookbridge/install"
+	"github.com/nemesis-sandbox/nemesis/rootfs"
+	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
+)
+
+// runUncontained is the hooks level. The command takes this process's place, so
+// its terminal, signals and status are its own.
+func runUncontained(o Options) (status int, err error) {
+	if o.Timeout > 0 || o.NoDefaultHosts {
+		return 0, errors.New("--timeout and --no-default-hosts need a jail; drop them, or --level hooks")
+	}
+	set := slices.DeleteFunc(slices.Clone(o.Env), func(entry string) bool { return !strings.Contains(entry, "=") })
+	env := rootfs.Environment(os.Environ(), []string{"*"}, append(set, "NEMESIS_LEVEL=hooks"))
+	program, err := jail.FindProgram(o.Command[0], env)
+	if err != nil {
+		return 0, err
+	}
+	args := o.Command
+	if o.Agent == nil {
+		o.notice("level hooks: nothing is contained, and %q is no agent that nemesis can hook", filepath.Base(program))
+		return 0, jail.ExecProgram(program, args, env)
+	}
+	_, bridge, err := ownPrograms()
+	if err != nil {
+		return 0, err
+	}
+	hooked, err := install.HookCommand(o.Agent, args, bridge)
+	if err != nil {
+		return 0, err
+	}
+	o.notice("level hooks: the guard judges tool calls, but nothing is contained")
+	return 0, jail.ExecProgram(program, hooked, env)
+}
