@@ -14,18 +14,20 @@ shell: build
 	@$(BIN)/nemesis shell -- $(CMD)
 
 test:
-	go test ./...
+	go test -count=1 ./...
 
 lint:
-	go vet ./...
-	golangci-lint run
+	go vet ./... ./integration/testdata/probe
+	golangci-lint run ./... ./integration/testdata/probe
+	$(CC) -fsyntax-only -Wall -Wextra -Werror sandbox/jail/*.c
+	shellcheck .ci/run
 
 install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'
 	install -m 755 $(BIN)/nemesis $(BIN)/nemesis-hook '$(DESTDIR)$(PREFIX)/bin'
 
 bench: build
-	go run ./integration/bench -bin $(BIN)
+	go run ./integration/bench -bin $(BIN) -only '$(ONLY)'
 
 clean:
-	rm -rf $(BIN) .cache
+	rm -rf $(BIN)

@@ -32,18 +32,23 @@ type session struct {
 }
 
 func runJailed(o Options) (status int, err error) {
-	// The launcher starts while the plan is worked out.
-	spawn := sync.OnceValues(jail.Spawn)
-	go spawn() //nolint:errcheck // collected below
 	s := &session{Options: o, protected: make(chan struct{})}
-	s.blueprint, err = newBlueprint(o)
-	if err == nil {
-		err = s.complete(o)
+	if s.blueprint, err = newBlueprint(o); err != nil {
+		return 0, err
 	}
-	var spawnErr error
-	if s.jail, spawnErr = spawn(); spawnErr != nil {
-		return 0, spawnErr
+	stage := filepath.Join(s.state, "stage")
+	if err := os.MkdirAll(stage, 0o700); err != nil {
+		return 0, err
 	}
+	// The plan is worked out while the launcher starts.
+	planned := make(chan error, 1)
+	go func() { planned <- s.complete(o) }()
+	s.jail, err = jail.Spawn(stage)
+	planErr := <-planned
+	if err != nil {
+		return 0, err
+	}
+	err = planErr
 	if err == nil {
 		err = s.assemble()
 	}
@@ -55,10 +60,7 @@ func runJailed(o Options) (status int, err error) {
 }
 
 func (s *session) assemble() (err error) {
-	layout := jail.Layout{Stage: filepath.Join(s.state, "stage"), Plan: s.plan, Allowed: s.allowed, UID: os.Geteuid(), GID: os.Getegid()}
-	if err := os.MkdirAll(layout.Stage, 0o700); err != nil {
-		return err
-	}
+	layout := jail.Layout{Plan: s.plan, Allowed: s.allowed}
 	command := jail.Command{Args: s.Command, Env: s.env, Dir: s.dir, Umask: startUmask, Files: s.fileRules()}
 	_ = unix.SchedGetaffinity(0, &command.CPUs) // if empty, it is not applied
 	if s.terminal, err = terminal.Find(); err != nil {

@@ -156,7 +156,21 @@ func (s *shell) boundedFields(config *expand.Config, word *syntax.Word) (fields 
 }
 
 // text expands a word that is not split.
-func (s *shell) text(word *syntax.Word) string { return s.whole(word, expand.Literal) }
+func (s *shell) text(word *syntax.Word) string {
+	if word == nil {
+		return ""
+	}
+	// expand.Literal would leave the backslashes of unquoted text in.
+	parts := slices.Clone(word.Parts)
+	for i, part := range parts {
+		if literal, ok := part.(*syntax.Lit); ok {
+			parts[i] = &syntax.Lit{Value: unescaper.Replace(literal.Value)}
+		}
+	}
+	return s.whole(&syntax.Word{Parts: parts}, expand.Literal)
+}
+
+var unescaper = strings.NewReplacer(`\\`, `\`, `\`, "")
 
 func (s *shell) whole(word *syntax.Word, how func(*expand.Config, *syntax.Word) (string, error)) string {
 	if word == nil {

@@ -65,7 +65,7 @@ func Named(name string) (*Agent, error) {
 	return nil, fmt.Errorf("unknown agent %q; use one of: %s", name, strings.Join(names, ", "))
 }
 
-var packageRunners = []string{"npx", "bunx", "pnpx", "pnpm", "npm", "yarn", "node"}
+var packageRunners = []string{"npx", "bunx", "pnpx", "node"}
 
 // Launched returns the agent that a command line starts, or nil.
 func Launched(args []string) *Agent {

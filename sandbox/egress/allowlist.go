@@ -44,7 +44,8 @@ func ParseGrant(text string) (Grant, error) {
 	if addr, err := netip.ParseAddr(strings.Trim(grant.Host, "[]")); err == nil {
 		return grantAddress(addr, grant.Port)
 	}
-	if grant.Host != "*" && !validName(strings.TrimPrefix(grant.Host, "*.")) {
+	everything := grant.Host == "*" && !strings.Contains(text, ".")
+	if !everything && !validName(strings.TrimPrefix(grant.Host, "*.")) {
 		return Grant{}, errors.New("give a host name in ASCII, as in example.com or *.example.com")
 	}
 	return grant, nil

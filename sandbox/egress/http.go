@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/textproto"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -39,13 +40,22 @@ func (in *inspector) forwardHTTP() error {
 		if err != nil {
 			return err
 		}
-		if req.switches {
-			// A server that declined the switch would still serve another request.
-			if _, err := in.reader.Peek(1); err != nil || !in.startsRequest() {
-				return in.forwardRest()
-			}
+		if req.switches && in.hasSwitched() {
+			return in.forwardRest()
 		}
 	}
+}
+
+// hasSwitched reports whether what follows an upgrade is no longer HTTP/1. A
+// server that declined the upgrade would still serve another request, so on a
+// web port only a WebSocket frame counts: its first byte can start none.
+func (in *inspector) hasSwitched() bool {
+	const finalFrame, binaryFrame = 0x80, 2
+	first, err := in.reader.Peek(1)
+	if err != nil || first[0] >= finalFrame || first[0] <= binaryFrame {
+		return true
+	}
+	return !slices.Contains(webPorts, in.to.Port) && !in.startsRequest()
 }
 
 func (in *inspector) forwardRequest() (request, error) {

@@ -71,7 +71,7 @@ func (in *inspector) startsRequest() bool {
 		line, _, whole := bytes.Cut(bytes.TrimLeft(seen, "\r\n"), []byte("\n"))
 		method, _, spaced := bytes.Cut(line, []byte(" "))
 		switch {
-		case len(bytes.Trim(method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-")) > 0:
+		case len(bytes.Trim(bytes.ToUpper(method), "ABCDEFGHIJKLMNOPQRSTUVWXYZ-")) > 0:
 			return false
 		case whole:
 			return bytes.Contains(line, []byte(" HTTP/1."))

@@ -15,6 +15,12 @@ import (
 	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
 )
 
+// Where libcontainer puts the extra files.
+const (
+	initFD      = 3
+	assembledFD = 4
+)
+
 const inert = unix.MS_NOSUID | unix.MS_NOEXEC | unix.MS_NODEV
 
 // For root, these check only the uid, and so are within reach of a process
@@ -27,26 +33,24 @@ var (
 	}
 )
 
-type initProcess struct {
-	process *libcontainer.Process
-	pid     int
-}
-
 // startInit has libcontainer make the remaining namespaces, enter root, and
-// start PID 1 from a sealed view of this program.
-func startInit(layout Layout, root string, supervisor *os.File) (*initProcess, error) {
+// start PID 1 from a sealed view of this program. It enters root once a byte
+// arrives on assembled; see [runContainerInit].
+func startInit(stage, root string, supervisor, assembled *os.File) (pid int, err error) {
 	defer supervisor.Close()
+	defer assembled.Close()
 	logrus.SetOutput(io.Discard)
 	// The launcher was born in the jail's cgroup. Left to itself, libcontainer
 	// would move PID 1 to another, which takes up to 20 ms and escapes the
 	// caller's limits. A read-only hierarchy makes it leave PID 1 where it is.
 	if err := unix.Mount("cgroup2", "/sys/fs/cgroup", "cgroup2", inert|unix.MS_RDONLY, ""); err != nil {
-		return nil, fmt.Errorf("mount the jail's cgroup: %w", err)
+		return 0, fmt.Errorf("mount the jail's cgroup: %w", err)
 	}
 	// Mapping uid 0 of the parent namespace takes CAP_SETFCAP; see identity_linux.c.
 	onlySetfcap := []string{"CAP_SETFCAP"}
 	config := &configs.Config{
 		Rootfs:          root,
+		RootPropagation: unix.MS_REC | unix.MS_PRIVATE,
 		Readonlyfs:      true,
 		Hostname:        egress.Hostname,
 		NoNewPrivileges: true,
@@ -64,25 +68,27 @@ func startInit(layout Layout, root string, supervisor *os.File) (*initProcess, e
 		MaskPaths:     maskedProc,
 	}
 	// The state folder is on the launcher's tmpfs, so nothing outlives the session.
-	container, err := libcontainer.Create(filepath.Join(layout.Stage, "state"), "jail", config)
+	container, err := libcontainer.Create(filepath.Join(stage, "state"), "jail", config)
 	if err != nil {
-		return nil, fmt.Errorf("configure the jail: %w", err)
+		return 0, fmt.Errorf("configure the jail: %w", err)
 	}
 	process := &libcontainer.Process{
 		Init:       true,
 		Args:       []string{selfExe},
-		Env:        []string{fmt.Sprintf("%s=%d %d", initVariable, layout.UID, layout.GID), "HOME=/", "GOMAXPROCS=1"},
-		ExtraFiles: []*os.File{supervisor},
+		Env:        []string{initVariable + "=" + os.Getenv(initVariable), "HOME=/", "GOMAXPROCS=1"},
+		ExtraFiles: []*os.File{supervisor, assembled},
 	}
 	if err := container.Run(process); err != nil {
-		return nil, fmt.Errorf("start the jail: %w", err)
+		return 0, fmt.Errorf("start the jail: %w", err)
 	}
-	pid, err := process.Pid()
-	return &initProcess{process, pid}, err
+	return process.Pid()
 }
 
-// end kills PID 1, which makes the kernel kill the rest, and waits for that.
-func (p *initProcess) end() {
-	_ = p.process.Signal(unix.SIGKILL)
-	_, _ = p.process.Wait()
+// runContainerInit is libcontainer's process in the new namespaces.
+func runContainerInit() {
+	if n, _ := unix.Read(assembledFD, make([]byte, 1)); n != 1 {
+		os.Exit(1) // the launcher has failed, and says why
+	}
+	unix.CloseOnExec(assembledFD)
+	libcontainer.Init()
 }

@@ -16,9 +16,6 @@ import (
 	"github.com/nemesis-sandbox/nemesis/sandbox/wire"
 )
 
-// initFD is where libcontainer puts the first extra file.
-const initFD = 3
-
 // fatalToGo are the signals that would end the Go runtime, and with it the jail.
 var fatalToGo = []os.Signal{
 	unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGILL, unix.SIGTRAP, unix.SIGABRT, unix.SIGBUS,

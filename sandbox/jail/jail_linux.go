@@ -17,17 +17,18 @@ import (
 // order in which they stand here.
 type Jail struct {
 	launcher, init *wire.Conn
-	pid            int
+	pid, initPID   int
 	cgroup         *kernel.Cgroup
 	planSockets    int
 }
 
-// Spawn starts the launcher, which waits for its layout.
+// Spawn starts the launcher. stage is an empty host folder, on which the root is
+// assembled in the launcher's mount namespace alone.
 //
 // The launcher is root in its own user namespace. That lets libcontainer seal
 // this program with overlayfs instead of copying it, so start-up does not grow
 // with the program, and the supervisor stays an ordinary process of the user's.
-func Spawn() (*Jail, error) {
+func Spawn(stage string) (*Jail, error) {
 	launcher, launcherEnd, err := wire.Pair()
 	if err != nil {
 		return nil, err
@@ -44,10 +45,15 @@ func Spawn() (*Jail, error) {
 	}
 	defer null.Close()
 
+	// PID 1 is the launcher's child. It becomes ours when the launcher ends, so
+	// that the two can be torn down side by side.
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return nil, errors.Join(err, launcher.Close(), init.Close())
+	}
 	j := &Jail{launcher: launcher, init: init}
 	attr := &syscall.ProcAttr{
 		Dir:   "/",
-		Env:   []string{"GOMAXPROCS=2"},
+		Env:   []string{"GOMAXPROCS=2", fmt.Sprintf("%s=%d %d", initVariable, os.Geteuid(), os.Getegid())},
 		Files: []uintptr{null.Fd(), null.Fd(), null.Fd(), launcherEnd.Fd(), initEnd.Fd()},
 		Sys: &syscall.SysProcAttr{
 			Setsid:      true,
@@ -58,13 +64,13 @@ func Spawn() (*Jail, error) {
 	}
 	if j.cgroup, _ = kernel.NewCgroup(); j.cgroup != nil {
 		attr.Sys.UseCgroupFD, attr.Sys.CgroupFD = true, j.cgroup.FD()
-		if j.pid, err = syscall.ForkExec(selfExe, []string{launcherName}, attr); err == nil {
+		if j.pid, err = syscall.ForkExec(selfExe, []string{launcherName, stage}, attr); err == nil {
 			return j, nil
 		}
 		_ = j.cgroup.Remove()
 		j.cgroup, attr.Sys.UseCgroupFD = nil, false
 	}
-	if j.pid, err = syscall.ForkExec(selfExe, []string{launcherName}, attr); err != nil {
+	if j.pid, err = syscall.ForkExec(selfExe, []string{launcherName, stage}, attr); err != nil {
 		j.Close()
 		return nil, noNamespaces(err)
 	}
@@ -117,6 +123,7 @@ func (j *Jail) Await(steps rootfs.Plan) (Ready, error) {
 		return Ready{}, err
 	}
 	sockets := j.launcher.Files()
+	j.initPID = first.Init
 	if _, err := j.answer(); err != nil {
 		return Ready{}, err
 	}
@@ -177,12 +184,17 @@ func (j *Jail) Next() (Event, error) {
 func (j *Jail) Close() {
 	_ = j.init.Close()
 	_ = j.launcher.Close()
-	for j.pid > 0 {
-		if _, err := unix.Wait4(j.pid, nil, 0, nil); !errors.Is(err, unix.EINTR) {
-			break
-		}
-	}
+	reap(j.pid)
+	reap(j.initPID)
 	if j.cgroup != nil {
 		_ = j.cgroup.Remove() // otherwise the next session does
+	}
+}
+
+func reap(pid int) {
+	for pid > 0 {
+		if _, err := unix.Wait4(pid, nil, 0, nil); !errors.Is(err, unix.EINTR) {
+			return
+		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
 	"sync"
 
@@ -22,60 +21,70 @@ const (
 	initEndFD  = 4
 )
 
-func runLauncher() (status int) {
-	_ = os.WriteFile("/proc/self/comm", []byte(launcherName), 0)
+// runLauncher has libcontainer start at once, since that takes longest. The root
+// and the network are set up beside it.
+func runLauncher(stage string) (status int) {
 	supervisor, err := wire.Open(os.NewFile(launcherFD, "supervisor"))
 	if err != nil {
 		return 1
 	}
-	var layout Layout
-	if supervisor.Receive(&layout) != nil {
-		return 1
-	}
-	for _, tty := range supervisor.Files() {
-		defer func() { terminal.Rescue(int(tty.Fd()), *layout.Modes) }()
-	}
-	init, err := launch(supervisor, layout)
-	if init != nil {
-		defer init.end()
-		if err == nil {
-			err = serveMounts(supervisor, init.pid)
-		}
-	}
-	if err != nil {
+	if err := launch(supervisor, stage); err != nil {
 		_ = supervisor.Send(launched{Error: err.Error()})
 		return 1
 	}
 	return 0
 }
 
-// launch builds the jail and starts PID 1, while the network is set up beside it.
-func launch(supervisor *wire.Conn, layout Layout) (*initProcess, error) {
+func launch(supervisor *wire.Conn, stage string) (err error) {
 	// AppArmor lets a user namespace be made, and then withholds its capabilities.
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
-		return nil, noNamespaces(err)
+		return noNamespaces(err)
 	}
-	capture := sync.OnceValues(func() (egress.Captured, error) { return egress.Capture(layout.Allowed) })
-	go capture() //nolint:errcheck // collected below
+	root, err := stageRoot(stage)
+	if err != nil {
+		return err
+	}
+	assembled, signalAssembled, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	started := sync.OnceValues(func() (int, error) { return startInit(stage, root, os.NewFile(initEndFD, "init"), assembled) })
+	go started() //nolint:errcheck // collected below
+	defer func() {
+		_ = signalAssembled.Close()
+		if pid, startErr := started(); startErr == nil {
+			_ = unix.Kill(pid, unix.SIGKILL) // and so the kernel kills the rest
+			if err != nil {
+				reap(pid) // the supervisor may not know it yet
+			}
+		}
+	}()
 
-	sockets, err := assemble(layout.Stage, layout.Plan)
-	if errors.Is(err, unix.ENOSYS) {
-		err = fmt.Errorf("%w; the jail needs Linux 5.12 or later", err)
+	var layout Layout
+	if err := supervisor.Receive(&layout); err != nil {
+		return err
 	}
-	if err != nil {
-		return nil, err
+	for _, tty := range supervisor.Files() {
+		defer func() { terminal.Rescue(int(tty.Fd()), *layout.Modes) }()
 	}
-	init, err := startInit(layout, filepath.Join(layout.Stage, stagedRoot), os.NewFile(initEndFD, "init"))
+	sockets, err := assemble(root, layout.Plan)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	captured, err := capture()
-	if err != nil {
-		return init, err
+	_, _ = signalAssembled.Write([]byte{1}) // if libcontainer has failed, started says why
+	captured, err := egress.Capture(layout.Allowed)
+	pid, startErr := started()
+	if err = errors.Join(startErr, err); err != nil {
+		return err
 	}
 	sockets = append(sockets, captured.Sockets...)
-	defer closeAll(sockets)
-	return init, supervisor.Send(launched{EveryPort: captured.EveryPort}, sockets...)
+	err = supervisor.Send(launched{EveryPort: captured.EveryPort, Init: pid}, sockets...)
+	closeAll(sockets)
+	if err != nil {
+		return err
+	}
+	_ = os.WriteFile("/proc/self/comm", []byte(launcherName), 0)
+	return serveMounts(supervisor, pid)
 }
 
 // serveMounts applies plans inside the jail's mount namespace until the

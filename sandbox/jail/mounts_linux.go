@@ -14,7 +14,6 @@ import (
 )
 
 const (
-	stagedRoot = "root"
 	// notes is a writable tmpfs for the files that steps generate.
 	notes = rootfs.Vault + "/notes"
 	// pins is where pinned folders are stacked.
@@ -41,30 +40,38 @@ func newMounter(root string) (*mounter, error) {
 	return &mounter{root: fd}, os.NewSyscallError("open "+root, err)
 }
 
-// assemble builds the jail's root below stage, and returns the plan's sockets.
-func assemble(stage string, plan rootfs.Plan) ([]int, error) {
+// stageRoot mounts the jail's empty root below stage, and returns its path. It
+// is shared, so what is mounted in it also reaches the mount namespace that
+// libcontainer has copied in the meantime.
+func stageRoot(stage string) (string, error) {
 	unix.Umask(0)
-	root := filepath.Join(stage, stagedRoot)
-	// Unbindable: a project that holds the stage must not bring it along.
-	if err := errors.Join(
-		unix.Mount("tmpfs", stage, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=755"),
-		unix.Mount("", stage, "", unix.MS_UNBINDABLE, ""),
-	); err != nil {
-		return nil, fmt.Errorf("mount a tmpfs on %s: %w", stage, err)
+	root := filepath.Join(stage, "root")
+	const flags = unix.MS_NOSUID | unix.MS_NODEV
+	if err := unix.Mount("tmpfs", stage, "tmpfs", flags, "mode=755"); err != nil {
+		return "", fmt.Errorf("mount a tmpfs on %s: %w", stage, err)
 	}
 	if err := errors.Join(
 		os.Mkdir(root, 0o755),
-		unix.Mount("tmpfs", root, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=755"),
+		unix.Mount("tmpfs", root, "tmpfs", flags, "mode=755"),
+		unix.Mount("", root, "", unix.MS_SHARED, ""),
 		os.Mkdir(root+rootfs.OwnDir, 0o755), os.Mkdir(root+rootfs.Vault, 0), os.Mkdir(root+pins, 0o700),
 	); err != nil {
-		return nil, fmt.Errorf("prepare the jail's root: %w", err)
+		return "", fmt.Errorf("prepare the jail's root: %w", err)
 	}
+	return root, nil
+}
+
+// assemble fills the root, and returns the plan's sockets.
+func assemble(root string, plan rootfs.Plan) ([]int, error) {
 	m, err := newMounter(root)
 	if err != nil {
 		return nil, err
 	}
 	defer unix.Close(m.root)
 	err = m.apply(append(rootfs.Plan{{Kind: rootfs.Scratch, Path: notes, Create: true}}, plan...))
+	if errors.Is(err, unix.ENOSYS) {
+		err = fmt.Errorf("%w; the jail needs Linux 5.12 or later", err)
+	}
 	return m.sockets, err
 }
 

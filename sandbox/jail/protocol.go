@@ -29,12 +29,8 @@ const (
 
 // Layout is the launcher's first order.
 type Layout struct {
-	// Stage is an empty host folder. The root is assembled on it, in the
-	// launcher's mount namespace alone.
-	Stage    string
-	Plan     rootfs.Plan
-	Allowed  egress.Allowlist
-	UID, GID int
+	Plan    rootfs.Plan
+	Allowed egress.Allowlist
 	// Modes are restored on the terminal sent along, if the supervisor is killed.
 	Modes *unix.Termios
 }
@@ -44,6 +40,7 @@ type Layout struct {
 type launched struct {
 	Error     string
 	EveryPort bool
+	Init      int // PID 1, as the host numbers it
 }
 
 // Command is PID 1's first order. The standard streams that are no terminal are sent along.

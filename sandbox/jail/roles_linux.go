@@ -3,7 +3,6 @@ package jail
 import (
 	"os"
 
-	"github.com/opencontainers/runc/libcontainer"
 	_ "github.com/opencontainers/runc/libcontainer/nsenter" // enters the namespaces before Go starts
 )
 
@@ -19,9 +18,9 @@ const (
 func TakeRole() {
 	switch {
 	case len(os.Args) == 2 && os.Args[1] == "init" && os.Getenv("_LIBCONTAINER_INITPIPE") != "":
-		libcontainer.Init()
-	case os.Args[0] == launcherName:
-		os.Exit(runLauncher())
+		runContainerInit()
+	case len(os.Args) == 2 && os.Args[0] == launcherName:
+		os.Exit(runLauncher(os.Args[1]))
 	case os.Getpid() == 1 && os.Getenv(initVariable) != "":
 		os.Exit(runInit())
 	}
