@@ -111,7 +111,7 @@ func (s *screen) isRestored() {
 }
 
 func TestThePrivateTerminalActsLikeTheUsers(t *testing.T) {
-	asEveryone(t, func(t *testing.T, u *user) {
+	asEveryone(t, func(_ *testing.T, u *user) {
 		s := u.onTerminal(jailed(`trap 'stty size' WINCH; trap 'echo interrupted' INT
 			test -t 0 -a -t 1 -a -t 2; ls /dev/pts; stty size </dev/tty; while ! read line; do :; done; echo "got $line"; seq 20000; exit 5`)...)
 		s.expect("0 ptmx 40 120")

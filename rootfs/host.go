@@ -83,7 +83,7 @@ func Resolve(host Host, path string) (Trail, error) {
 
 // follow continues a trail along a relative path.
 func (t Trail) follow(host Host, rest string) (Trail, error) {
-	t.Links = t.Links[:len(t.Links):len(t.Links)]
+	t.Links = slices.Clip(t.Links)
 	for rest != "" {
 		var name string
 		name, rest, _ = strings.Cut(rest, "/")

@@ -11,9 +11,9 @@ import (
 	"github.com/nemesis-sandbox/nemesis/sandbox/shield"
 )
 
-// startBudget is how many entries are searched before the command starts. It
-// takes about as long as libcontainer does, beside which it runs.
-const startBudget = 10_000
+// startBudget is how many entries are searched before the command starts. That
+// fits in the time that libcontainer takes, beside which it runs.
+const startBudget = 5000
 
 // protector finds the project's sensitive files without making start-up depend
 // on its size. The nearest are covered before the command starts, with those
@@ -54,7 +54,7 @@ func (p *protector) after(ctx context.Context, apply func(rootfs.Plan) error) er
 	}
 	defer p.remember(ctx)
 	for !p.complete && ctx.Err() == nil {
-		p.complete = p.survey.Walk(startBudget / 5)
+		p.complete = p.survey.Walk(startBudget)
 		found := p.survey.Take(ctx, p.remembered)
 		p.found.Frozen, p.found.Hidden = append(p.found.Frozen, found.Frozen...), append(p.found.Hidden, found.Hidden...)
 		if steps := rootfs.Shield(p.writable, found.Frozen, found.Hidden); len(steps) > 0 && ctx.Err() == nil {

@@ -2,6 +2,7 @@ package repo
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -14,9 +15,9 @@ type Config []Setting
 
 // Get returns the value that git would use for key, or "".
 func (c Config) Get(key string) string {
-	for i := len(c) - 1; i >= 0; i-- {
-		if c[i].Key == key {
-			return c[i].Value
+	for _, setting := range slices.Backward(c) {
+		if setting.Key == key {
+			return setting.Value
 		}
 	}
 	return ""

@@ -1,11 +1,14 @@
 package repo
 
 import (
+	"bytes"
 	"context"
-	"crypto/sha1" //nolint:gosec // git names objects by it
+	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -34,7 +37,7 @@ const maxPathspecs = 500
 // It compares content, because an index entry alone is easily forged.
 func (g Git) Published(ctx context.Context, r Repo, paths []string) ([]string, error) {
 	var published []string
-	for chunk := range slices.Chunk(paths, maxPathspecs) {
+	for chunk := range slices.Chunk(r.possiblyTracked(paths), maxPathspecs) {
 		out, err := g.Run(ctx, r, append([]string{"--literal-pathspecs", "ls-files", "--stage", "-z", "--"}, chunk...)...)
 		if err != nil {
 			return nil, err
@@ -49,6 +52,21 @@ func (g Git) Published(ctx context.Context, r Repo, paths []string) ([]string, e
 	return published, nil
 }
 
+// possiblyTracked spares a run of git for the usual secret, which is untracked.
+// Up to version 3, an index that is not split holds each path as plain text.
+func (r Repo) possiblyTracked(paths []string) []string {
+	const largeIndex, manyPaths = 1 << 20, 50
+	index, err := rootfs.OS{}.Head(r.GitDir+"/index", largeIndex)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	plain := bytes.HasPrefix(index, []byte("DIRC\x00\x00\x00\x02")) || bytes.HasPrefix(index, []byte("DIRC\x00\x00\x00\x03"))
+	if !plain || len(index) == largeIndex || len(paths) > manyPaths || bytes.Contains(index, []byte("link\x00")) {
+		return paths
+	}
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !bytes.Contains(index, []byte(path+"\x00")) })
+}
+
 // hasBlobID also accepts the file with LF for CRLF, as git stores it when it
 // converts line ends.
 func hasBlobID(workTree, path, id string) bool {
@@ -57,7 +75,7 @@ func hasBlobID(workTree, path, id string) bool {
 		return false
 	}
 	return slices.ContainsFunc([]string{string(content), strings.ReplaceAll(string(content), "\r\n", "\n")}, func(text string) bool {
-		hash := sha1.New() //nolint:gosec // as above
+		hash := sha1.New()
 		if len(id) == hex.EncodedLen(sha256.Size) {
 			hash = sha256.New()
 		}

@@ -91,8 +91,11 @@ func TestStateIsReadWithoutRunningTheRepositorysPrograms(t *testing.T) {
 			}
 		}
 		r, _ := Open(dir + "/work")
-		if got, err := (Git{}).Published(t.Context(), r, []string{"edited", "touched", "untracked"}); err != nil || !slices.Equal(got, []string{"touched"}) {
-			t.Errorf("published are %q, %v", got, err)
+		for _, form := range []string{"--index-version 2", "--split-index", "--no-split-index --index-version 4"} {
+			sh(t, dir, "git -C work -c core.fsmonitor= -c filter.x.clean= update-index "+form)
+			if got, err := (Git{}).Published(t.Context(), r, []string{"edited", "touched", "untracked"}); err != nil || !slices.Equal(got, []string{"touched"}) {
+				t.Errorf("%s: published are %q, %v", form, got, err)
+			}
 		}
 		if got := sh(t, dir, "ls; git -C work status >/dev/null; echo plain git:; ls"); got != "linked\nwork\nplain git:\nfiltered\nlinked\nmonitored\nwork\n" {
 			t.Errorf("got %q", got)

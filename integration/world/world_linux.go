@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"syscall"
 
 	"github.com/vishvananda/netlink"
@@ -40,10 +41,7 @@ func Run(prepare func(dir string) error) (int, error) {
 		return 0, err
 	}
 	defer removeAll(dir)
-	hosts := "127.0.0.1 localhost\n"
-	for _, name := range Names {
-		hosts += "127.0.0.1 " + name + "\n"
-	}
+	hosts := "127.0.0.1 localhost\n127.0.0.1 " + strings.Join(Names, "\n127.0.0.1 ") + "\n"
 	if err := errors.Join(
 		os.Chmod(dir, 0o755), os.Mkdir(filepath.Join(dir, "etc"), 0o755),
 		os.WriteFile(filepath.Join(dir, "etc/hosts"), []byte(hosts), 0o644), prepare(dir),

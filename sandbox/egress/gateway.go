@@ -85,10 +85,6 @@ func (g *Gateway) handle(ctx context.Context, client *net.TCPConn) {
 		return
 	}
 	if err := g.relay(ctx, client, Grant{g.book.name(addr), port}); err != nil {
-		var refused *refusalError
-		if errors.As(err, &refused) {
-			g.refusals.add(refused.Refusal)
-		}
 		_ = client.SetLinger(0) // a reset, which no client takes for an empty answer
 	}
 }
@@ -98,11 +94,18 @@ type refusalError struct{ Refusal }
 
 func (e *refusalError) Error() string { return "refused " + e.Grant.Host }
 
+func (g *Gateway) record(err error) {
+	if refused, ok := errors.AsType[*refusalError](err); ok {
+		g.refusals.add(refused.Refusal)
+	}
+}
+
 // relay dials before the client has spoken, because in many protocols the
 // server speaks first. No byte of the client's goes out unchecked.
 func (g *Gateway) relay(ctx context.Context, client *net.TCPConn, to Grant) error {
 	server, err := g.dial(ctx, to)
 	if err != nil {
+		g.record(err)
 		return err
 	}
 	defer server.Close()
@@ -110,10 +113,7 @@ func (g *Gateway) relay(ctx context.Context, client *net.TCPConn, to Grant) erro
 	go func() { inbound <- finish(client, server, copyAll(client, server)) }()
 	in := inspector{client: client, server: server, to: to, allowed: g.allowed}
 	err = in.forward()
-	var refused *refusalError
-	if errors.As(err, &refused) {
-		g.refusals.add(refused.Refusal) // before the client can see it and exit
-	}
+	g.record(err) // before the client can see it and exit
 	return errors.Join(finish(server, client, err), <-inbound)
 }
 

@@ -36,7 +36,7 @@ func serverName(r io.Reader) (string, error) {
 		name = hello.ServerName
 		return nil, errHelloRead
 	}}
-	if err := tls.Server(muteConn{reader: r}, config).Handshake(); !errors.Is(err, errHelloRead) { //nolint:noctx // no network is involved
+	if err := tls.Server(muteConn{reader: r}, config).Handshake(); !errors.Is(err, errHelloRead) {
 		return "", err
 	}
 	return name, nil

@@ -21,18 +21,6 @@ const (
 	assembledFD = 4
 )
 
-const inert = unix.MS_NOSUID | unix.MS_NOEXEC | unix.MS_NODEV
-
-// For root, these check only the uid, and so are within reach of a process
-// without capabilities.
-var (
-	readOnlyProc = []string{"/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus", "/proc/fs"}
-	maskedProc   = []string{
-		"/proc/keys", "/proc/timer_list", "/proc/sched_debug", "/proc/acpi", "/proc/scsi",
-		"/sys/firmware", "/sys/devices/virtual/powercap",
-	}
-)
-
 // startInit has libcontainer make the remaining namespaces, enter root, and
 // start PID 1 from a sealed view of this program. It enters root once a byte
 // arrives on assembled; see [runContainerInit].
@@ -58,14 +46,7 @@ func startInit(stage, root string, supervisor, assembled *os.File) (pid int, err
 		Cgroups:         &cgroups.Cgroup{Name: "nemesis", Rootless: true, Resources: &cgroups.Resources{}},
 		Capabilities:    &configs.Capabilities{Bounding: onlySetfcap, Effective: onlySetfcap, Permitted: onlySetfcap},
 		Namespaces:      configs.Namespaces{{Type: configs.NEWNS}, {Type: configs.NEWPID}, {Type: configs.NEWIPC}, {Type: configs.NEWUTS}},
-		Mounts: []*configs.Mount{
-			{Source: "proc", Device: "proc", Destination: "/proc", Flags: inert},
-			{Source: "sysfs", Device: "sysfs", Destination: "/sys", Flags: inert | unix.MS_RDONLY},
-			{Source: "cgroup2", Device: "cgroup2", Destination: "/sys/fs/cgroup", Flags: inert | unix.MS_RDONLY},
-			{Source: "devpts", Device: "devpts", Destination: "/dev/pts", Flags: unix.MS_NOSUID | unix.MS_NOEXEC, Data: "newinstance,ptmxmode=0666,mode=0620"},
-		},
-		ReadonlyPaths: readOnlyProc,
-		MaskPaths:     maskedProc,
+		Mounts:          []*configs.Mount{{Source: "proc", Device: "proc", Destination: "/proc", Flags: inert}},
 	}
 	// The state folder is on the launcher's tmpfs, so nothing outlives the session.
 	container, err := libcontainer.Create(filepath.Join(stage, "state"), "jail", config)
@@ -75,7 +56,7 @@ func startInit(stage, root string, supervisor, assembled *os.File) (pid int, err
 	process := &libcontainer.Process{
 		Init:       true,
 		Args:       []string{selfExe},
-		Env:        []string{initVariable + "=" + os.Getenv(initVariable), "HOME=/", "GOMAXPROCS=1"},
+		Env:        []string{initVariable + "=" + os.Getenv(initVariable), "HOME=/", "GOMAXPROCS=2"},
 		ExtraFiles: []*os.File{supervisor, assembled},
 	}
 	if err := container.Run(process); err != nil {

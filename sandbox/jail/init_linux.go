@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"runtime"
 	"slices"
+	"sync"
 	"syscall"
 
 	"github.com/creack/pty"
@@ -51,14 +52,16 @@ func runInit() (status int) {
 }
 
 func (p *pid1) run() (status int, err error) {
+	// Catching, unlike ignoring, is not inherited by the command.
+	var catching sync.WaitGroup
+	catching.Go(func() { signal.Notify(make(chan os.Signal, 1), fatalToGo...) })
 	if err := errors.Join(identityError(), p.supervisor.Receive(&p.Command)); err != nil {
 		return 0, err
 	}
 	if err := p.prepare(); err != nil {
 		return 0, err
 	}
-	// Catching, unlike ignoring, is not inherited by the command.
-	signal.Notify(make(chan os.Signal, 1), fatalToGo...)
+	catching.Wait()
 	var start order
 	if err := p.supervisor.Receive(&start); err != nil {
 		return 0, err

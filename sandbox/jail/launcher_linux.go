@@ -100,13 +100,16 @@ func serveMounts(supervisor *wire.Conn, pid int) error {
 		return fmt.Errorf("enter the jail: %w", err)
 	}
 	m, err := newMounter("/")
+	if err == nil {
+		err = m.apply(pseudoCovers)
+	}
 	if err != nil {
 		return err
 	}
 	for {
 		var steps rootfs.Plan
 		if supervisor.Receive(&steps) != nil {
-			return nil //nolint:nilerr // the session is over
+			return nil // the session is over
 		}
 		if err := m.apply(steps); err != nil {
 			return err

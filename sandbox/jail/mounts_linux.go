@@ -72,6 +72,9 @@ func assemble(root string, plan rootfs.Plan) ([]int, error) {
 	if errors.Is(err, unix.ENOSYS) {
 		err = fmt.Errorf("%w; the jail needs Linux 5.12 or later", err)
 	}
+	if err == nil {
+		err = mountPseudo(root)
+	}
 	return m.sockets, err
 }
 

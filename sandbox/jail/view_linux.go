@@ -19,7 +19,7 @@ func (v View) open(path string, flag int) (*os.File, error) {
 	for tries := 0; ; tries++ {
 		fd, err := unix.Openat2(int(v.Root.Fd()), path, &how)
 		// A rename anywhere on the machine during the lookup gives EAGAIN.
-		if err == unix.EAGAIN && tries < 100 { //nolint:errorlint // a bare errno
+		if err == unix.EAGAIN && tries < 100 {
 			continue
 		}
 		if err != nil {

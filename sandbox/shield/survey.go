@@ -174,9 +174,9 @@ func (s *Survey) freeze(path string) {
 	if err != nil || slices.Contains(s.writable, trail.Real) || !s.keep(trail.Real) || !trail.Mode.IsDir() {
 		return
 	}
-	_ = filepath.WalkDir(trail.Real, func(inner string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(trail.Real, func(inner string, entry fs.DirEntry, _ error) error {
 		switch {
-		case err != nil:
+		case entry == nil:
 		case entry.IsDir() && slices.Contains(installedTrees, entry.Name()):
 			return fs.SkipDir
 		case entry.Type()&fs.ModeSymlink != 0:

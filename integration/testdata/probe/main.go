@@ -54,6 +54,7 @@ func try(what string, args []string) error {
 		if err != nil {
 			return err
 		}
+		defer response.Body.Close()
 		_, err = io.Copy(os.Stdout, response.Body)
 		return err
 	case "rename":
