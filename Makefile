@@ -4,7 +4,7 @@ CMD ?=
 
 BUILD := go build -trimpath -ldflags='-s -w'
 
-.PHONY: build shell test lint install bench clean
+.PHONY: build shell test lint install bench eval clean
 
 build:
 	$(BUILD) -o $(BIN)/ ./cmd/nemesis
@@ -28,6 +28,9 @@ install: build
 
 bench: build
 	go run ./integration/bench -bin $(BIN) -only '$(ONLY)'
+
+eval: build
+	go run ./integration/eval -bin $(BIN) -corpus '$(CORPUS)' $(if $(V),-v) $(FILES)
 
 clean:
 	rm -rf $(BIN)

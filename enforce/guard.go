@@ -10,7 +10,10 @@ import (
 	"path/filepath"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
+	"github.com/nemesis-sandbox/nemesis/enforce/policy"
+	"github.com/nemesis-sandbox/nemesis/enforce/repo"
 	"github.com/nemesis-sandbox/nemesis/enforce/shell"
+	"github.com/nemesis-sandbox/nemesis/enforce/state"
 	"github.com/nemesis-sandbox/nemesis/hookbridge"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 )
@@ -18,12 +21,12 @@ import (
 // Guard judges the actions of an agent that lives in one view of the machine.
 // It is safe for concurrent use.
 type Guard struct {
-	// World is the agent's view. Its Dir serves for actions that name none.
-	shell.World
-	// HostPath translates a path of the agent's, if the host has it.
-	HostPath func(string) (string, bool)
-	// Untrusted are the host folders that the agent can write to.
-	Untrusted []string
+	// View is the agent's. Without a Project, each action's folder decides it.
+	state.View
+	// Dir serves for actions that name none.
+	Dir string
+	// Policy returns the policy of a project.
+	Policy func(project string) (*policy.Policy, error)
 	// Ready, if set, holds every verdict back until it is closed.
 	Ready <-chan struct{}
 }
@@ -31,60 +34,104 @@ type Guard struct {
 // HostGuard judges for an agent that runs outside a jail, and whose environment
 // this process has inherited.
 func HostGuard() *Guard {
-	dir, _ := os.Getwd()
-	home, _ := os.UserHomeDir()
-	return &Guard{
-		World:    shell.World{Files: rootfs.OS{}, Home: home, Dir: dir, Lookup: os.LookupEnv},
-		HostPath: func(path string) (string, bool) { return path, true },
+	dirs, err := policy.UserDirs()
+	if err != nil {
+		return &Guard{Policy: func(string) (*policy.Policy, error) { return nil, err }, Dir: "/"}
 	}
+	dir, _ := os.Getwd() // an action without one is then refused
+	own := []string{dirs.Config, dirs.State}
+	if self, err := os.Executable(); err == nil {
+		own = append(own, self, self+"-hook")
+	}
+	for i := range own {
+		own[i] = rootfs.RealPath(own[i])
+	}
+	view := state.View{Files: rootfs.OS{}, Home: dirs.Home, Env: os.Environ(), Own: own}
+	return &Guard{View: view, Dir: dir, Policy: (&policy.Loader{Dirs: dirs}).Load}
+}
+
+// Trace is how a verdict was reached.
+type Trace struct {
+	Effects []action.Effect
+	Lookups []state.Lookup
+	Verdict action.Verdict
 }
 
 var errDeadline = fmt.Errorf("it took longer than the limit of %s; try again, or simplify it", hookbridge.DecisionTimeout)
 
 // Decide judges an action. A crash, an error or the deadline denies it.
 func (g *Guard) Decide(ctx context.Context, a action.Action) action.Verdict {
+	return g.Explain(ctx, a).Verdict
+}
+
+// Explain is Decide, with each stage.
+func (g *Guard) Explain(ctx context.Context, a action.Action) Trace {
 	ctx, cancel := context.WithTimeoutCause(ctx, hookbridge.DecisionTimeout, errDeadline)
 	defer cancel()
 	// In its own goroutine, since a read from a stuck filesystem cannot be cancelled.
-	decided := make(chan action.Verdict, 1)
+	decided := make(chan Trace, 1)
 	go func() {
 		defer func() {
 			if crash := recover(); crash != nil {
-				decided <- action.Failure(fmt.Errorf("the guard crashed (%v); please report this", crash))
+				decided <- Trace{Verdict: action.Failure(fmt.Errorf("the guard crashed (%v); please report this", crash))}
 			}
 		}()
-		verdict, err := g.decide(ctx, a)
+		trace, err := g.trace(ctx, a)
 		if err != nil {
-			verdict = action.Failure(cmp.Or(context.Cause(ctx), err))
+			trace.Verdict = action.Failure(cmp.Or(context.Cause(ctx), err))
 		}
-		decided <- verdict
+		decided <- trace
 	}()
 	select {
-	case verdict := <-decided:
-		return verdict
+	case trace := <-decided:
+		return trace
 	case <-ctx.Done():
-		return action.Failure(context.Cause(ctx))
+		return Trace{Verdict: action.Failure(context.Cause(ctx))}
 	}
 }
 
-func (g *Guard) decide(ctx context.Context, a action.Action) (verdict action.Verdict, err error) {
+func (g *Guard) trace(ctx context.Context, a action.Action) (trace Trace, err error) {
 	if g.Ready != nil {
 		select {
 		case <-g.Ready:
 		case <-ctx.Done():
-			return verdict, ctx.Err()
+			return trace, ctx.Err()
 		}
 	}
-	world := g.World
-	if world.Dir = filepath.Clean(cmp.Or(a.Dir, g.Dir)); !filepath.IsAbs(world.Dir) || !filepath.IsAbs(world.Home) {
-		return verdict, errors.New("its working directory or HOME is not an absolute path; set both")
+	view, dir := g.View, filepath.Clean(cmp.Or(a.Dir, g.Dir))
+	if !filepath.IsAbs(dir) {
+		return trace, errors.New("its working directory is not an absolute path; change to a folder that exists")
 	}
-	if a.Kind != action.Run {
-		return verdict, nil
+	if view.Project == "" {
+		view.Project = ProjectOf(dir, view.Home)
 	}
-	effects, err := shell.Analyse(ctx, a.Subject, world)
+	rules, err := g.Policy(view.Project)
 	if err != nil {
-		return verdict, err
+		return trace, err
 	}
-	return judge(newState(ctx, g), effects)
+	facts := state.New(ctx, view)
+	world := shell.World{Files: view.Files, Home: view.Home, Dir: dir, Env: view.Env, IsSecret: facts.IsSecret}
+	if trace.Effects, err = shell.Analyse(ctx, a, world); err != nil {
+		return trace, err
+	}
+	trace.Verdict = rules.Decide(trace.Effects, facts)
+	trace.Lookups = facts.Lookups
+	return trace, facts.Err()
+}
+
+// ProjectOf returns the real path of the project around a folder: the work tree,
+// or else the nearest folder that has a policy, or else the folder itself.
+func ProjectOf(dir, home string) string {
+	dir = rootfs.RealPath(dir)
+	// A home that is itself a repository does not make all of it one project.
+	if top, found := repo.Top(dir); found && top != "/" && (top == dir || !rootfs.Within(rootfs.RealPath(home), top)) {
+		return top
+	}
+	home = rootfs.RealPath(home)
+	for above := dir; !rootfs.Within(home, above); above = filepath.Dir(above) {
+		if policy.HasFiles(above) {
+			return above
+		}
+	}
+	return dir
 }

@@ -42,3 +42,13 @@ func namedIn(patterns []string, name string) bool {
 		return name == pattern || open && strings.HasPrefix(name, prefix)
 	})
 }
+
+// Getenv reads a variable from a list of NAME=VALUE.
+func Getenv(env []string, name string) string {
+	for _, entry := range env {
+		if key, value, _ := strings.Cut(entry, "="); key == name {
+			return value
+		}
+	}
+	return ""
+}

@@ -114,9 +114,17 @@ func (t Trail) follow(host Host, rest string) (Trail, error) {
 	return t, nil
 }
 
+// RealPath resolves the links in as much of an absolute path as exists.
+func RealPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return filepath.Join(RealPath(filepath.Dir(path)), filepath.Base(path))
+}
+
 // LinksIn reports whether the trail follows a link that lies in one of dirs.
 func (t Trail) LinksIn(dirs []string) bool {
-	return slices.ContainsFunc(t.Links, func(link Mount) bool { return withinAny(link.Path, dirs) })
+	return slices.ContainsFunc(t.Links, func(link Mount) bool { return WithinAny(link.Path, dirs) })
 }
 
 func exists(host Host, path ...string) bool {

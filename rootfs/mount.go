@@ -3,7 +3,6 @@
 package rootfs
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -62,7 +61,8 @@ func Within(path, dir string) bool {
 	return found && (rest == "" || rest[0] == '/' || dir == "/")
 }
 
-func withinAny(path string, dirs []string) bool {
+// WithinAny is [Within] for any of dirs.
+func WithinAny(path string, dirs []string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(path, dir) })
 }
 
@@ -74,15 +74,6 @@ func (p Plan) top(path string) (Mount, bool) {
 		}
 	}
 	return Mount{}, false
-}
-
-// HostPath translates a path in the jail to the host's, if the host has it.
-func (p Plan) HostPath(path string) (string, bool) {
-	m, found := p.top(path)
-	if !found || !m.showsHost() {
-		return "", false
-	}
-	return filepath.Join(m.Source, path[len(m.Path):]), true
 }
 
 // Paths lists the paths of the steps of the given kinds.

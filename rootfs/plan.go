@@ -63,20 +63,20 @@ func Build(host Host, req Request) (Plan, error) {
 		// A link that the agent could have planted does not speak for the user.
 		if !trail.LinksIn(writable) {
 			granted = append(granted, trail.Real)
-		} else if withinAny(trail.Real, req.Hidden) {
+		} else if WithinAny(trail.Real, req.Hidden) {
 			return nil, fmt.Errorf("%s is a link to %s, which holds secrets; grant that path itself if you mean it", path, trail.Real)
 		}
 		if kind == Writable {
 			writable = append(writable, trail.Real)
 		}
-		if kind != ReadOnly || !withinAny(trail.Real, writable) {
+		if kind != ReadOnly || !WithinAny(trail.Real, writable) {
 			steps = append(steps, trail.steps(kind)...)
 		}
 	}
 
 	hidden := slices.DeleteFunc(slices.Clone(req.Hidden), func(path string) bool { return slices.Contains(granted, path) })
 	for _, m := range req.Tools {
-		if !withinAny(m.Path, writable) && !withinAny(m.Path, hidden) && !withinAny(m.Path, req.Sealed) {
+		if !WithinAny(m.Path, writable) && !WithinAny(m.Path, hidden) && !WithinAny(m.Path, req.Sealed) {
 			steps = append(steps, m)
 		}
 	}
@@ -98,9 +98,9 @@ func Shareable(path, home string, sealed []string) error {
 		return errors.New("/ is the whole machine; use a project's folder")
 	case Within(home, path):
 		return fmt.Errorf("%s holds your whole home folder; use a folder inside your home", path)
-	case slices.Contains(reservedPaths, path), withinAny(path, []string{"/proc", "/sys", "/dev/pts", OwnDir, hostEtc}):
+	case slices.Contains(reservedPaths, path), WithinAny(path, []string{"/proc", "/sys", "/dev/pts", OwnDir, hostEtc}):
 		return fmt.Errorf("the jail has its own %s; use a project's folder", path)
-	case withinAny(path, sealed):
+	case WithinAny(path, sealed):
 		return fmt.Errorf("%s belongs to nemesis, and no jail may see it; use another folder", path)
 	}
 	return nil

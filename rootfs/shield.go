@@ -13,12 +13,12 @@ func Shield(writable, frozen, hidden []string) Plan {
 	var pins, covers Plan
 	seen := map[string]bool{}
 	cover := func(m Mount) {
-		if seen[m.Path] || !withinAny(m.Path, writable) {
+		if seen[m.Path] || !WithinAny(m.Path, writable) {
 			return
 		}
 		seen[m.Path] = true
 		covers = append(covers, m)
-		for dir := filepath.Dir(m.Path); !seen[dir+"/"] && withinAny(filepath.Dir(dir), writable); dir = filepath.Dir(dir) {
+		for dir := filepath.Dir(m.Path); !seen[dir+"/"] && WithinAny(filepath.Dir(dir), writable); dir = filepath.Dir(dir) {
 			seen[dir+"/"] = true
 			pins = append(pins, Mount{Kind: Pin, Path: dir})
 		}
@@ -33,6 +33,9 @@ func Shield(writable, frozen, hidden []string) Plan {
 	return append(pins, covers...)
 }
 
+// NoteStart is how every hidden file starts.
+const NoteStart = "# nemesis hides this file because it holds secrets."
+
 // secretNote is a comment in the formats that hold secrets, so a program that
 // loads the file finds it empty rather than broken.
 func secretNote(path string) string {
@@ -41,6 +44,6 @@ func secretNote(path string) string {
 	} else if strings.ContainsAny(path, " \t'\"\\$`*?[]{}()<>|&;#~!") {
 		path = "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 	}
-	return "# nemesis hides this file because it holds secrets. The real one is unchanged.\n" +
+	return NoteStart + " The real one is unchanged.\n" +
 		"# To show it, the user can start: nemesis shell --allow-read " + path + "\n"
 }

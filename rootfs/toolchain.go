@@ -90,7 +90,7 @@ func Toolchains(host Host, search ToolSearch) Plan {
 }
 
 func (f *toolFinder) trusted(trail Trail, err error) (Trail, bool) {
-	return trail, err == nil && !trail.LinksIn(f.Untrusted) && !withinAny(trail.Real, f.Untrusted)
+	return trail, err == nil && !trail.LinksIn(f.Untrusted) && !WithinAny(trail.Real, f.Untrusted)
 }
 
 func (f *toolFinder) resolve(path string) (Trail, bool) {
@@ -106,7 +106,7 @@ func (f *toolFinder) show(trail Trail, ok bool) {
 		return
 	}
 	f.plan = append(f.plan, trail.Links...)
-	if !withinAny(trail.Real, f.visible) {
+	if !WithinAny(trail.Real, f.visible) {
 		f.visible = append(f.visible, trail.Real)
 		f.plan = append(f.plan, Mount{Kind: ReadOnly, Path: trail.Real, Source: trail.Real})
 	}
@@ -187,7 +187,7 @@ func (f *toolFinder) addCommand(name string) {
 // addInstallation shows what the programs in a real folder were installed with.
 func (f *toolFinder) addInstallation(dir string) {
 	prefix := filepath.Dir(dir)
-	if withinAny(prefix, f.visible) {
+	if WithinAny(prefix, f.visible) {
 		return
 	}
 	if outer, _, inPackage := strings.Cut(dir+"/", "/node_modules/"); inPackage {

@@ -118,20 +118,8 @@ func (b *blueprint) complete(o Options) error {
 	return err
 }
 
-// lookup reads the jail's environment.
-func (b *blueprint) lookup(name string) (string, bool) {
-	for _, entry := range b.env {
-		if value, found := strings.CutPrefix(entry, name+"="); found {
-			return value, true
-		}
-	}
-	return "", false
-}
-
-func (b *blueprint) getenv(name string) string {
-	value, _ := b.lookup(name)
-	return value
-}
+// getenv reads the jail's environment.
+func (b *blueprint) getenv(name string) string { return rootfs.Getenv(b.env, name) }
 
 func (b *blueprint) addFiles(files map[string]string) {
 	for _, path := range slices.Sorted(maps.Keys(files)) {

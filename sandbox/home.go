@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/nemesis-sandbox/nemesis/enforce/policy"
 	"github.com/nemesis-sandbox/nemesis/hookbridge/agents"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 )
@@ -75,7 +76,7 @@ func (h privateHome) copy(setting agents.Setting) error {
 	if err := h.put(setting.To, content); err != nil {
 		return err
 	}
-	return replaceFile(record, content)
+	return policy.ReplaceFile(record, content)
 }
 
 // put writes a file, and keeps what was there as NAME.previous.

@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,15 +14,13 @@ import (
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 )
 
-// stateVersion is the layout of the state folder, which docs/jail.md describes.
-const stateVersion = "1\n"
-
 // place is where a session runs, and where it keeps things. Paths are real.
 type place struct {
 	// homeAsNamed is $HOME; home is where that leads.
 	homeAsNamed, home string
 	dir, project      string
 	state             string
+	dirs              policy.Dirs
 	// sealed are nemesis's own folders.
 	sealed []string
 }
@@ -35,11 +32,11 @@ func locate() (place, error) {
 	if err != nil {
 		return place{}, err
 	}
-	p := place{homeAsNamed: dirs.Home, home: realPath(dirs.Home)}
+	p := place{dirs: dirs, homeAsNamed: dirs.Home, home: rootfs.RealPath(dirs.Home)}
 	if p.dir, err = syscall.Getwd(); err != nil {
 		return place{}, fmt.Errorf("the current folder is gone (%w); change to a project's folder", err)
 	}
-	p.sealed = []string{realPath(dirs.State), realPath(dirs.Config)}
+	p.sealed = []string{rootfs.RealPath(dirs.State), rootfs.RealPath(dirs.Config)}
 	p.project = p.dir
 	if r, found := repo.Find(p.dir); found && ownedByUser(r.GitDir) && rootfs.Shareable(r.WorkTree, p.home, nil) == nil {
 		p.project = r.WorkTree
@@ -47,23 +44,15 @@ func locate() (place, error) {
 	if err := rootfs.Shareable(p.project, p.home, p.sealed); err != nil {
 		return place{}, fmt.Errorf("cannot run here: %w", err)
 	}
-	if rootfs.Within(realPath(dirs.State), p.project) {
+	if rootfs.Within(rootfs.RealPath(dirs.State), p.project) {
 		return place{}, fmt.Errorf("the state folder %s lies in the project; set XDG_STATE_HOME to a folder outside it", dirs.State)
 	}
-	if err := openState(dirs.State); err != nil {
-		return place{}, fmt.Errorf("state folder: %w; set XDG_STATE_HOME to another folder", err)
+	if err := dirs.OpenState(); err != nil {
+		return place{}, err
 	}
-	p.state = realPath(dirs.State)
+	p.state = rootfs.RealPath(dirs.State)
 	p.sealed[0] = p.state
 	return p, nil
-}
-
-// realPath resolves the links in as much of an absolute path as exists.
-func realPath(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))
 }
 
 // ownedByUser keeps a repository that someone else made in a shared parent,
@@ -73,44 +62,8 @@ func ownedByUser(path string) bool {
 	return syscall.Stat(path, &st) == nil && int(st.Uid) == os.Geteuid()
 }
 
-func openState(dir string) error {
-	marker := filepath.Join(dir, "version")
-	version, err := os.ReadFile(marker)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return err
-		}
-		return errors.Join(os.Chmod(dir, 0o700), replaceFile(marker, []byte(stateVersion)))
-	}
-	if err == nil && string(version) != stateVersion && len(version) > 0 {
-		return fmt.Errorf("%s is of version %q, from a newer nemesis", dir, strings.TrimSpace(string(version)))
-	}
-	return err
-}
-
-// replaceFile writes a file whole or not at all. It does not wait for the disk:
-// what it writes can be made again.
-func replaceFile(path string, content []byte) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".new-")
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(content)
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
-	}
-	return nil
-}
-
 // projectState is the folder for this project's private home and notes.
-func (p place) projectState() string {
-	const maxName = 40
-	name, digest := filepath.Base(p.project), sha256.Sum256([]byte(p.project))
-	return filepath.Join(p.state, "projects", fmt.Sprintf("%s-%x", strings.ToValidUTF8(name[:min(len(name), maxName)], ""), digest[:8]))
-}
+func (p place) projectState() string { return policy.Dirs{State: p.state}.ProjectState(p.project) }
 
 // grantedPaths makes the paths given to a flag absolute, and also returns where they lead.
 func (p place) grantedPaths(flag string, given []string) (absolute, resolved []string, err error) {

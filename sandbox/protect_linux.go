@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nemesis-sandbox/nemesis/enforce/policy"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 	"github.com/nemesis-sandbox/nemesis/sandbox/shield"
 )
@@ -76,7 +77,7 @@ func (p *protector) remember(ctx context.Context) {
 	paths := slices.Concat(hidden, p.survey.Origins())
 	slices.Sort(paths)
 	if paths = slices.Compact(paths); !slices.Equal(paths, p.remembered) {
-		_ = replaceFile(p.memory(), []byte(strings.Join(paths, "\x00"))) // then the next session searches again
+		_ = policy.ReplaceFile(p.memory(), []byte(strings.Join(paths, "\x00"))) // then the next session searches again
 	}
 }
 

@@ -81,7 +81,7 @@ func userRegistries(p place, untrusted []string) registries {
 	asking.Wait()
 	if content, err := json.Marshal(r); err == nil && ctx.Err() == nil && os.MkdirAll(cacheDir, 0o700) == nil {
 		removeOlder(cacheDir, registryCacheAge)
-		_ = replaceFile(cache, content) // then the next start asks again
+		_ = policy.ReplaceFile(cache, content) // then the next start asks again
 	}
 	return r
 }

@@ -13,7 +13,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/nemesis-sandbox/nemesis/enforce"
-	"github.com/nemesis-sandbox/nemesis/enforce/shell"
+	"github.com/nemesis-sandbox/nemesis/enforce/policy"
+	"github.com/nemesis-sandbox/nemesis/enforce/state"
+	"github.com/nemesis-sandbox/nemesis/hookbridge"
 	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
 	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
 	"github.com/nemesis-sandbox/nemesis/sandbox/terminal"
@@ -132,8 +134,8 @@ func (s *session) serve(ctx context.Context, ready jail.Ready) error {
 		return err
 	}
 	guard := &enforce.Guard{
-		World:    shell.World{Files: jail.View{Root: ready.Root}, Home: s.homeAsNamed, Dir: s.dir, Lookup: s.lookup},
-		HostPath: s.plan.HostPath, Untrusted: s.writable, Ready: s.protected,
+		View: state.View{Files: jail.View{Root: ready.Root}, Home: s.homeAsNamed, Env: s.env, Project: s.project, Jail: s.writable, Own: []string{hookbridge.JailDir}},
+		Dir:  s.dir, Policy: (&policy.Loader{Dirs: s.dirs}).Load, Ready: s.protected,
 	}
 	go guard.Serve(ctx, listener)
 	return nil

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -31,12 +30,23 @@ func main() {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(shellCommand(), hookDirectCommand())
+	root.AddCommand(shellCommand(), checkCommand(), rulesCommand(), trustCommand(), hookDirectCommand())
 	cmd, err := root.ExecuteC()
 	if err != nil && cmd == root && !strings.Contains(err.Error(), "--help") {
 		err = fmt.Errorf("%w; see `nemesis --help`", err)
 	}
 	os.Exit(report(err))
+}
+
+// group is a command that only holds others. Unlike cobra's default, it refuses an unknown one.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+func jsonFlag(cmd *cobra.Command, asJSON *bool) {
+	cmd.Flags().BoolVar(asJSON, "json", false, "print JSON Lines")
 }
 
 // report prints an error as one line, and returns the status to exit with.
@@ -47,14 +57,7 @@ func report(err error) int {
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
-	// A path in the message may have been chosen by an agent.
-	line := strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return '?'
-	}, strings.ReplaceAll(err.Error(), "\n", "; "))
-	fmt.Fprintln(os.Stderr, "nemesis:", line)
+	notice(os.Stderr, strings.ReplaceAll(err.Error(), "\n", "; "))
 	if failure, ok := errors.AsType[*jail.CommandError](err); ok {
 		return failure.Status
 	}

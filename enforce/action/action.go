@@ -7,12 +7,14 @@ type Kind string
 
 // The kinds. Every agent's tools map onto these.
 const (
-	Run   Kind = "run"
-	Write Kind = "write"
-	Read  Kind = "read"
-	Fetch Kind = "fetch"
-	MCP   Kind = "mcp"
-	Other Kind = "other"
+	Run    Kind = "run"
+	Write  Kind = "write"
+	Patch  Kind = "patch"
+	Read   Kind = "read"
+	Search Kind = "search"
+	Fetch  Kind = "fetch"
+	MCP    Kind = "mcp"
+	Other  Kind = "other"
 )
 
 // Action is one tool call.
@@ -22,6 +24,11 @@ type Action struct {
 	Tool    string // the agent's own name for it
 	Kind    Kind
 	Dir     string // the working directory, as the agent sees it
-	// Subject is the command, path or URL, as Kind says.
+	// Subject is the command, path, patch, URL or MCP tool, as Kind says.
 	Subject string
+	// Content is the text that a write puts in, and Whole says that it replaces the file.
+	Content string
+	Whole   bool
+	// Arguments are the texts among an MCP tool's arguments.
+	Arguments map[string]string
 }

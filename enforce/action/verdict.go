@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // Decision is what happens to an action. Later ones are stricter.
@@ -41,6 +42,8 @@ type Finding struct {
 	Score Score
 	// Reason tells the model what would be lost, and a safer way.
 	Reason string
+	// Escalate says that the agent's own prompt may not answer an ask.
+	Escalate bool
 }
 
 // Verdict is the answer to an action. The zero value allows.
@@ -49,17 +52,25 @@ type Verdict struct {
 	Findings []Finding
 }
 
+// FailureRule is the rule of a [Failure].
+const FailureRule = "nemesis/failure"
+
 // Failure denies an action that could not be judged.
 func Failure(cause error) Verdict {
-	return Verdict{[]Finding{{Rule: "nemesis/failure", Reason: "This call could not be judged: " + cause.Error() + "."}}}
+	return Verdict{[]Finding{{Rule: FailureRule, Reason: "This call could not be judged: " + Printable(cause.Error(), 1000) + "."}}}
 }
 
-// Add records a finding, unless its rule has one already.
+// Add records a finding. Of two from one rule, the stricter is kept.
 func (v *Verdict) Add(finding Finding) {
-	if !slices.ContainsFunc(v.Findings, func(f Finding) bool { return f.Rule == finding.Rule }) {
+	if i := slices.IndexFunc(v.Findings, func(f Finding) bool { return f.Rule == finding.Rule }); i < 0 {
 		v.Findings = append(v.Findings, finding)
-		slices.SortStableFunc(v.Findings, func(a, b Finding) int { return cmp.Compare(a.Score, b.Score) })
+	} else if kept := &v.Findings[i]; finding.Score < kept.Score {
+		finding.Escalate = finding.Escalate || kept.Escalate
+		*kept = finding
+	} else {
+		kept.Escalate = kept.Escalate || finding.Escalate
 	}
+	slices.SortStableFunc(v.Findings, func(a, b Finding) int { return cmp.Compare(a.Score, b.Score) })
 }
 
 // Score is that of the strictest finding.
@@ -73,6 +84,20 @@ func (v Verdict) Score() Score {
 // Decision is that of the strictest finding.
 func (v Verdict) Decision() Decision { return v.Score().Decision() }
 
+// Escalated reports whether an ask needs more than the agent's own prompt.
+func (v Verdict) Escalated() bool {
+	return v.Decision() == Ask && slices.ContainsFunc(v.Findings, func(f Finding) bool { return f.Escalate })
+}
+
+// Rules lists the rules that objected.
+func (v Verdict) Rules() []string {
+	ids := make([]string, len(v.Findings))
+	for i, f := range v.Findings {
+		ids[i] = f.Rule
+	}
+	return ids
+}
+
 // Reason joins the reasons of the findings that led to the decision.
 func (v Verdict) Reason() string {
 	var reasons []string
@@ -82,4 +107,21 @@ func (v Verdict) Reason() string {
 		}
 	}
 	return strings.Join(reasons, " ")
+}
+
+// Printable shortens text from a command or a file name, and keeps it from
+// controlling the terminal that it is shown on.
+func Printable(text string, maxRunes int) string {
+	runes := []rune(text[:min(len(text), 4*maxRunes+4)])
+	for i, r := range runes {
+		if unicode.IsSpace(r) {
+			runes[i] = ' '
+		} else if !unicode.IsPrint(r) {
+			runes[i] = '?'
+		}
+	}
+	if len(runes) > maxRunes {
+		runes = append(runes[:maxRunes], '…')
+	}
+	return string(runes)
 }

@@ -1,9 +1,13 @@
 package policy
 
 import (
+	"crypto/sha256"
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Dirs are the user's folders.
@@ -27,4 +31,48 @@ func UserDirs() (Dirs, error) {
 		return filepath.Join(home, fallback, "nemesis")
 	}
 	return Dirs{Home: filepath.Clean(home), Config: xdg("XDG_CONFIG_HOME", ".config"), State: xdg("XDG_STATE_HOME", ".local/state")}, nil
+}
+
+// stateVersion is the layout of the state folder, which docs/jail.md describes.
+const stateVersion = "1\n"
+
+// OpenState creates the state folder, or checks its version.
+func (d Dirs) OpenState() error {
+	marker := filepath.Join(d.State, "version")
+	version, err := os.ReadFile(marker)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = os.MkdirAll(d.State, 0o700); err == nil {
+			err = errors.Join(os.Chmod(d.State, 0o700), ReplaceFile(marker, []byte(stateVersion)))
+		}
+	} else if err == nil && string(version) != stateVersion && len(version) > 0 {
+		err = fmt.Errorf("%s is of version %q, from a newer nemesis", d.State, strings.TrimSpace(string(version)))
+	}
+	if err != nil {
+		return fmt.Errorf("state folder: %w; set XDG_STATE_HOME to another folder", err)
+	}
+	return nil
+}
+
+// ProjectState is the folder for what is kept about a project, given by its real path.
+func (d Dirs) ProjectState(project string) string {
+	const maxName = 40
+	name, digest := filepath.Base(project), sha256.Sum256([]byte(project))
+	return filepath.Join(d.State, "projects", fmt.Sprintf("%s-%x", strings.ToValidUTF8(name[:min(len(name), maxName)], ""), digest[:8]))
+}
+
+// ReplaceFile writes a file whole or not at all. It does not wait for the disk,
+// so it is for what can be made again.
+func ReplaceFile(path string, content []byte) error {
+	file, err := os.CreateTemp(filepath.Dir(path), ".new-")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	if err = errors.Join(err, file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(file.Name()))
+	}
+	return nil
 }

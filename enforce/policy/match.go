@@ -69,3 +69,58 @@ func (s *Sensitive) Confirms(head func(n int64) ([]byte, error)) bool {
 	content, err := head(contentLimit)
 	return err != nil || slices.ContainsFunc(s.Holding, func(text string) bool { return bytes.Contains(content, []byte(text)) })
 }
+
+// Match returns the row that covers an absolute path, or nil.
+func Match(file, home string) *Sensitive {
+	for i := range table {
+		row := &table[i]
+		rest, applies := strings.TrimPrefix(file, "/"), row.Base == InRoot
+		switch row.Base {
+		case InHome:
+			rest, applies = strings.CutPrefix(file, home+"/")
+		case InGitDir:
+			_, rest, applies = strings.Cut(file, "/.git/")
+		}
+		if applies && covers(row.Patterns, rest) && !slices.ContainsFunc(row.Except, func(name string) bool { return matchName(name, path.Base(file)) }) {
+			return row
+		}
+	}
+	for dir := file; dir != "/" && dir != "."; dir = path.Dir(dir) {
+		// A folder called .env is a virtual environment.
+		if row := MatchInProject(path.Dir(dir), path.Base(dir)); row != nil && (dir == file || row.Class == HostRun) {
+			return row
+		}
+	}
+	return nil
+}
+
+// HoldsLogin reports whether dir is the folder of one cloud tool, with its login in it.
+func HoldsLogin(dir, home string) bool {
+	name, inHome := strings.CutPrefix(dir, home+"/")
+	return inHome && slices.Contains([]string{".aws", ".kube", ".docker"}, name)
+}
+
+// covers reports whether a relative path is, or lies in, what a pattern names.
+func covers(patterns []string, rest string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		if strings.Contains(pattern, "*") {
+			matches, _ := path.Match(pattern, rest)
+			return matches
+		}
+		after, prefixed := strings.CutPrefix(rest, pattern)
+		return prefixed && (after == "" || after[0] == '/')
+	})
+}
+
+var secretWords = []string{"TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASS", "KEY", "APIKEY", "CREDENTIALS", "PAT", "DSN"}
+
+// IsSecretVariable judges NAME=VALUE by the last words of its name, or a password in its value.
+func IsSecretVariable(entry string) bool {
+	name, value, _ := strings.Cut(entry, "=")
+	if _, authority, isURL := strings.Cut(value, "://"); isURL {
+		user, _, hasUser := strings.Cut(authority, "@")
+		return hasUser && strings.Contains(user, ":")
+	}
+	last := strings.ToUpper(name[strings.LastIndexByte(name, '_')+1:])
+	return value != "" && !strings.HasPrefix(value, "/") && (slices.Contains(secretWords, last) || strings.Contains(name, "SECRET"))
+}

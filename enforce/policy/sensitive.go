@@ -1,5 +1,3 @@
-// Package policy holds what nemesis treats as sensitive. The mount plan and the
-// guard are both fed from its one table.
 package policy
 
 // Class is why a file is sensitive.
@@ -40,6 +38,10 @@ type Sensitive struct {
 	Patterns []string
 	// Holding narrows the row to files that contain one of these texts.
 	Holding []string
+	// Except are names in those folders that are harmless to read.
+	Except []string
+	// Role is the one of [States] that holds for a file that the host runs.
+	Role string
 	// What completes "this file is ...".
 	What string
 }
@@ -53,26 +55,41 @@ var table = []Sensitive{
 	{Class: Secret, Base: InProject, What: "a private key", Patterns: []string{"*.pem", "*.key", "*.p8", "*_rsa", "*_ed25519", "*_key"}, Holding: []string{"PRIVATE KEY"}},
 	{Class: Secret, Base: InProject, What: "a list of passwords", Patterns: []string{".netrc", ".git-credentials", ".pypirc", ".pgpass"}},
 
-	{Class: HostRun, Base: InGitDir, What: "run or obeyed by git", Patterns: []string{"hooks", "config", "config.worktree", "commondir"}},
-	{Class: HostRun, Base: InProject, What: "a git hook", Patterns: []string{".husky", ".githooks"}},
-	{Class: HostRun, Base: InProject, What: "an agent's settings", Patterns: []string{
+	{Class: HostRun, Base: InGitDir, Role: "git-hook", What: "run or obeyed by git", Patterns: []string{"hooks", "config", "config.worktree", "commondir"}},
+	{Class: HostRun, Base: InProject, Role: "git-hook", What: "a git hook", Patterns: []string{".husky", ".githooks"}},
+	{Class: HostRun, Base: InProject, Role: "agent-settings", What: "an agent's settings", Patterns: []string{
 		".claude/settings.json", ".claude/settings.local.json", ".claude/hooks", ".mcp.json",
 		".codex/config.toml", ".codex/hooks.json", ".gemini/settings.json", ".cursor/hooks.json", ".cursor/mcp.json",
 		".github/hooks", ".github/copilot", "opencode.json", "opencode.jsonc", ".opencode/plugin", ".opencode/plugins",
 		".windsurf/hooks.json", ".devin/hooks.json", ".devin/hooks.v1.json", ".devin/config.json", ".devin/config.local.json",
 		".agents/hooks.json",
 	}},
-	{Class: HostRun, Base: InProject, What: "run by an editor", Patterns: []string{
+	{Class: HostRun, Base: InProject, Role: "editor-task", What: "run by an editor", Patterns: []string{
 		".vscode/tasks.json", ".vscode/settings.json", ".vscode/launch.json", ".vscode/mcp.json",
 		".zed/tasks.json", ".zed/settings.json", ".devcontainer", ".devcontainer.json",
 	}},
-	{Class: HostRun, Base: InProject, What: "nemesis's policy", Patterns: []string{".nemesis", ".aegis"}},
+	{Class: HostRun, Base: InProject, Role: "nemesis", What: "nemesis's policy", Patterns: []string{ProjectDir, aegisDir}},
+	{Class: HostRun, Base: InHome, Role: "agent-settings", What: "an agent's settings", Patterns: []string{
+		".copilot/hooks", ".copilot/config.json", ".config/opencode", ".codeium/windsurf/hooks.json", ".hermes/config.yaml", ".openclaw/openclaw.json",
+	}},
+	{Class: HostRun, Base: InRoot, Role: "agent-settings", What: "an agent's managed settings", Patterns: []string{
+		"etc/claude-code", "etc/codex", "etc/gemini-cli", "etc/cursor", "Library/Application Support/ClaudeCode",
+	}},
+	{Class: HostRun, Base: InHome, Role: "start-up", What: "run or obeyed at log-in", Patterns: []string{
+		".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases", ".profile", ".zshrc", ".zshenv", ".zprofile", ".zlogin",
+		".config/fish/config.fish", ".config/fish/conf.d", ".xprofile", ".xinitrc", ".config/autostart", ".config/systemd", ".config/environment.d",
+		"Library/LaunchAgents", ".ssh/authorized_keys", ".ssh/config", ".ssh/rc", ".gitconfig", ".config/git/config",
+	}},
+	{Class: HostRun, Base: InRoot, Role: "start-up", What: "run or obeyed by the system", Patterns: []string{
+		"etc/crontab", "etc/cron.d", "etc/cron.hourly", "etc/cron.daily", "etc/cron.weekly", "var/spool/cron", "etc/systemd", "etc/init.d", "etc/rc.local",
+		"etc/profile", "etc/profile.d", "etc/bash.bashrc", "etc/environment", "etc/ld.so.preload", "etc/ssh/sshd_config", "Library/LaunchAgents", "Library/LaunchDaemons",
+	}},
 
-	{Class: Secret, Base: InHome, What: "a store of keys", Patterns: []string{
+	{Class: Secret, Base: InHome, What: "a store of keys", Except: []string{"*.pub", "known_hosts", "config", "authorized_keys", "*.conf"}, Patterns: []string{
 		".ssh", ".gnupg", ".password-store", ".local/share/keyrings", ".config/sops", "Library/Keychains",
 	}},
 	{Class: Secret, Base: InHome, What: "a cloud login", Patterns: []string{
-		".aws", ".azure", ".config/gcloud", ".kube", ".oci", ".config/doctl", ".config/rclone", ".terraform.d/credentials.tfrc.json", ".vault-token",
+		".aws/credentials", ".aws/sso", ".aws/cli", ".azure", ".config/gcloud", ".kube/config", ".oci", ".config/doctl", ".config/rclone", ".terraform.d/credentials.tfrc.json", ".vault-token",
 	}},
 	{Class: Secret, Base: InHome, What: "a login token", Patterns: []string{
 		".netrc", ".git-credentials", ".config/git/credentials", ".config/gh", ".config/glab-cli", ".docker/config.json",
@@ -90,7 +107,7 @@ var table = []Sensitive{
 	}},
 
 	{Class: Secret, Base: InRoot, What: "the machine's own secret", Patterns: []string{
-		"etc/shadow", "etc/shadow-", "etc/gshadow", "etc/gshadow-", "etc/ssh/ssh_host_*_key", "etc/ssl/private", "etc/krb5.keytab",
+		"etc/shadow", "etc/shadow-", "etc/gshadow", "etc/gshadow-", "etc/ssh/ssh_host_*_key", "etc/ssl/private", "etc/krb5.keytab", "proc/*/environ",
 	}},
 	{Class: Secret, Base: InRoot, What: "a login token", Holding: npmTokens, Patterns: []string{"etc/npmrc", "usr/etc/npmrc", "usr/local/etc/npmrc"}},
 	{Class: Secret, Base: InRoot, What: "a login token", Holding: []string{"@"}, Patterns: []string{"etc/pip.conf"}},

@@ -15,18 +15,27 @@ import (
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 )
 
-// Changes lists the tracked files whose content no commit holds. A deleted file
+// Entry is a file whose content no commit holds, or a folder of only such files.
+type Entry struct {
+	Path string
+	// A tracked file that is not Modified has only staged changes.
+	Modified, Untracked, Ignored bool
+}
+
+// Status lists the entries at paths, or in the whole work tree. A deleted file
 // is none, since a commit still holds it.
-func (g Git) Changes(ctx context.Context, r Repo) ([]string, error) {
+func (g Git) Status(ctx context.Context, r Repo, paths []string) ([]Entry, error) {
 	// A submodule would be asked through its own config.
-	out, err := g.Run(ctx, r, "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all", "--untracked-files=no")
-	var paths []string
-	for entry := range strings.SplitSeq(out, "\x00") {
-		if len(entry) > 3 && strings.Trim(entry[:2], " D") != "" {
-			paths = append(paths, entry[3:])
+	out, err := g.Run(ctx, r, append([]string{
+		"--literal-pathspecs", "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=all", "--untracked-files=normal", "--ignored=matching", "--",
+	}, paths...)...)
+	var entries []Entry
+	for line := range strings.SplitSeq(out, "\x00") {
+		if len(line) > 3 && strings.Trim(line[:2], " D") != "" {
+			entries = append(entries, Entry{Path: line[3:], Modified: !strings.Contains(" D?!", line[1:2]), Untracked: line[0] == '?', Ignored: line[0] == '!'})
 		}
 	}
-	return paths, err
+	return entries, err
 }
 
 // maxPathspecs keeps a command line well below the kernel's limit.

@@ -65,7 +65,7 @@ func (g Git) Run(ctx context.Context, r Repo, args ...string) (string, error) {
 	out, err := cmd.Output()
 	if err != nil {
 		detail, _, _ := strings.Cut(stderr.String(), "\n")
-		return "", fmt.Errorf("git %s: %w: %s", args[0], err, detail)
+		return "", fmt.Errorf("git: %w: %s", err, detail)
 	}
 	return string(out), nil
 }

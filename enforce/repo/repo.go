@@ -36,6 +36,16 @@ func Find(dir string) (Repo, bool) {
 	}
 }
 
+// Top is a cheaper [Find], for the work tree alone.
+func Top(dir string) (string, bool) {
+	for ; syscall.Access(dir+"/.git", 0) != nil; dir = filepath.Dir(dir) {
+		if dir == "/" {
+			return "", false
+		}
+	}
+	return dir, true
+}
+
 // Open returns the repository whose work tree is exactly dir.
 func Open(dir string) (Repo, bool) {
 	gitDir := filepath.Join(dir, ".git")

@@ -83,7 +83,14 @@ func TestStateIsReadWithoutRunningTheRepositorysPrograms(t *testing.T) {
 			git config core.fsmonitor 'touch ../monitored; false'`)
 		for tree, want := range map[string][]string{"work": {"edited", "staged"}, "linked": {"staged"}} {
 			r, _ := Find(filepath.Join(dir, tree))
-			if got, err := (Git{}).Changes(t.Context(), r); err != nil || !slices.Equal(got, want) {
+			entries, err := Git{}.Status(t.Context(), r, nil)
+			var got []string
+			for _, entry := range entries {
+				if !entry.Untracked {
+					got = append(got, entry.Path)
+				}
+			}
+			if err != nil || !slices.Equal(got, want) {
 				t.Errorf("%s has changes %q, %v", tree, got, err)
 			}
 			if got, err := (Git{}).Branches(t.Context(), r); err != nil || got.Current != strings.Replace(tree, "work", "main", 1) || got.Defaults["origin"] != "dev" {

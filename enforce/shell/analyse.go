@@ -1,4 +1,4 @@
-// Package shell works out what a command line would do. It interprets the
+// Package shell works out what a tool call would do. It interprets a command's
 // syntax tree with values that may be unknown, and never runs any part of it.
 package shell
 
@@ -33,7 +33,9 @@ var (
 type World struct {
 	Files     rootfs.Host
 	Home, Dir string
-	Lookup    func(variable string) (string, bool)
+	Env       []string
+	// IsSecret reports whether an absolute path or glob holds secrets.
+	IsSecret func(path string) bool
 }
 
 // analysis is shared by every shell that a command starts.
@@ -45,33 +47,65 @@ type analysis struct {
 	files   map[string]string
 	folders map[string]bool
 	repos   map[string]repoChanges
+	// secrets names what has been read, for the reason of a verdict.
+	secrets []string
 	depth   int
 	work    int
 	err     error
 }
 
+// place is where commands run, and where their text comes from.
+type place struct {
+	// elsewhere is another machine or a container, whose files cannot be seen.
+	elsewhere bool
+	// disposable is a new container, whose files do not matter.
+	disposable bool
+	// onDisk is a script that was there before. Its author had knowledge that the
+	// guard lacks, so what cannot be resolved or parsed in it is passed over.
+	onDisk bool
+}
+
 // shell is the state of one shell process.
 type shell struct {
 	*analysis
-	dir       string
-	variables map[string]expand.Variable
-	functions map[string]*syntax.Stmt
+	dir string
+	// stranded is where the shell still is, if a cd to a missing folder has failed.
+	stranded     string
+	exitsOnError bool
+	variables    map[string]expand.Variable
+	functions    map[string]*syntax.Stmt
 	// calling lists the functions that are running, to cut recursion short.
 	calling []string
 	params  []string
+	// source is the text being interpreted, and piece the present pipeline in it.
+	source string
+	piece  *action.Piece
+	place  place
+	// binary and args are the command that is running.
+	binary string
+	args   []string
 }
 
-// Analyse returns the effects of a command, in order. Every branch counts,
-// whether or not it would be taken.
-func Analyse(ctx context.Context, command string, world World) ([]action.Effect, error) {
-	if len(command) > maxCommand {
+// Analyse returns the effects of an action, in order. Every branch of a command
+// counts, whether or not it would be taken.
+func Analyse(ctx context.Context, a action.Action, world World) ([]action.Effect, error) {
+	s := newShell(ctx, world)
+	switch {
+	case a.Kind != action.Run:
+		s.tool(a)
+	case len(a.Subject) > maxCommand:
 		return nil, ErrTooLong
+	default:
+		// A mark in the command itself must not pass for one of ours.
+		s.show(s.script(strings.Map(withoutMarks, a.Subject), ""), "")
 	}
+	return s.effects, s.err
+}
+
+func newShell(ctx context.Context, world World) *shell {
 	a := &analysis{World: world, ctx: ctx, files: map[string]string{}, folders: map[string]bool{}, repos: map[string]repoChanges{}}
-	s := &shell{analysis: a, dir: world.Dir, variables: map[string]expand.Variable{}}
-	// A mark in the command itself must not pass for one of ours.
-	s.script(strings.Map(withoutMarks, command), "")
-	return a.effects, a.err
+	a.effects = make([]action.Effect, 0, 8)
+	return &shell{analysis: a, dir: world.Dir, variables: map[string]expand.Variable{}, piece: &action.Piece{}}
 }
 
 // subshell returns a copy whose changes do not reach s.
@@ -118,14 +152,38 @@ func (a *analysis) nested(body func() string) string {
 
 // emit records an effect, spelling out what is unknown in it.
 func (s *shell) emit(effect action.Effect) {
-	if effect.Dir == "" {
-		effect.Dir = s.dir
-	}
-	if effect.Kind != action.Delete && !known(effect.Dir) || !known(effect.Target) {
-		effect.Unresolved = true
+	effect.Dir, effect.Binary, effect.Args, effect.Piece = s.dir, s.binary, s.args, s.piece
+	isPath, isRef := effect.Kind.OnFiles(), effect.Kind == action.Pushes || effect.Kind == action.Rewinds
+	effect.Traits |= action.Elsewhere.If(s.place.elsewhere) |
+		action.Unresolved.If((isPath || isRef) && !known(effect.Target) || isRef && !known(s.dir)) |
+		action.Wildcard.If(isPath && strings.ContainsAny(effect.Target, "*?["))
+	if s.place.onDisk && effect.Has(action.Unresolved) || s.place.disposable && (isPath || effect.Kind == action.Signals) {
+		return
 	}
 	effect.Dir, effect.Target, effect.Remote = spell(effect.Dir), spell(effect.Target), spell(effect.Remote)
-	if s.spend(16 * entryCost) {
+	if s.spend(4*entryCost + len(effect.Target)) {
 		s.effects = append(s.effects, effect)
+	}
+}
+
+// touch emits an effect on each named file.
+func (s *shell) touch(kind action.EffectKind, program string, traits action.Traits, names ...string) {
+	for _, name := range names {
+		if name == "" {
+			continue
+		}
+		effect := action.Effect{Kind: kind, Program: program, Traits: traits}
+		root, globs, selects := strings.Cut(name, found)
+		if effect.Target = s.path(root); selects {
+			effect.Names, effect.Traits = strings.Split(spell(globs), found), traits|action.Recursive|action.Wildcard
+		}
+		s.emit(effect)
+	}
+}
+
+// show is output that reaches the model, or the clipboard.
+func (s *shell) show(output, program string) {
+	if strings.ContainsAny(output, secret+token) {
+		s.emit(action.Effect{Kind: action.Reveals, Program: program, Target: s.lastSecret()})
 	}
 }

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"path/filepath"
@@ -26,17 +27,23 @@ func changeDir(s *shell, c call) string {
 	return ""
 }
 
-// enter changes folder. If the new one is missing, either cd fails or something
-// unseen makes it first, so the folder becomes unknown.
+// enter changes folder. If the new one is missing, either something unseen makes
+// it first, or cd fails and the script goes on where it was.
 func (s *shell) enter(name string) {
-	dir := s.path(name)
+	dir, before := s.path(name), cmp.Or(s.stranded, s.dir)
+	if filepath.IsAbs(name) {
+		s.stranded = ""
+	}
 	if !known(dir) {
 		s.dir = unknown
 		return
 	}
 	s.dir = filepath.Clean(dir)
-	if _, err := rootfs.Resolve(s.Files, s.dir); errors.Is(err, fs.ErrNotExist) && !s.made(s.dir) {
-		s.dir = unknown
+	if s.place.elsewhere {
+		return
+	}
+	if _, err := rootfs.Resolve(s.Files, s.dir); errors.Is(err, fs.ErrNotExist) && !s.made(s.dir) && !s.exitsOnError {
+		s.stranded = before
 	}
 }
 
@@ -95,7 +102,7 @@ func readInput(s *shell, c call) string {
 	in := usage{valued: "a d i n N p t u"}.parse(c.args)
 	value := strings.TrimSpace(c.stdin)
 	if len(in.operands) != 1 || strings.Contains(value, "\n") || value == "" {
-		value = derived(value)
+		value = transformed(value)
 	}
 	array, _ := in.value("a")
 	for _, name := range append(in.operands, array, "REPLY") {
@@ -113,6 +120,10 @@ func unset(s *shell, c call) string {
 }
 
 func setParams(s *shell, c call) string {
+	if len(c.args) == 0 {
+		return s.environment()
+	}
+	s.exitsOnError = s.exitsOnError || usage{inOrder: true}.parse(c.args).has("e") || slices.Contains(c.args, "errexit")
 	if i := slices.Index(c.args, "--"); i >= 0 {
 		s.params = c.args[i+1:]
 	} else if len(c.args) > 0 && strings.IndexAny(c.args[0], "-+") != 0 {

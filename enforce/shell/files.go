@@ -1,108 +1,131 @@
 package shell
 
 import (
-	"encoding/base64"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
+	"github.com/nemesis-sandbox/nemesis/rootfs"
 )
 
 func remove(s *shell, c call) string {
 	in := usage{}.parse(c.args)
-	if in.has("help", "version") {
-		return unknown
+	if c.name == "shred" {
+		in = usage{valued: "n s iterations size"}.parse(c.args)
 	}
-	for _, name := range in.operands {
-		if name != "" {
-			s.emit(action.Effect{Kind: action.Delete, Program: c.name, Target: s.path(name), Recursive: in.has("r", "R", "recursive")})
-		}
+	if !in.has("help", "version") {
+		s.touch(action.Deletes, c.name, action.Recursive.If(c.name == "rimraf" || in.has("r", "R", "recursive")), in.operands...)
 	}
 	return ""
-}
-
-// findNeutral are the parts of a find expression that leave nearly every file
-// selected, with the number of arguments of each.
-var findNeutral = map[string]int{
-	"-type": 1, "-maxdepth": 1, "-mindepth": 1, "-user": 1, "-depth": 0, "-xdev": 0, "-mount": 0, "-writable": 0,
-	"-print": 0, "-print0": 0, "-true": 0, "-a": 0, "-and": 0, "(": 0, ")": 0,
-}
-
-// find yields "ROOT/*" where it selects everything, and an unknown name below
-// ROOT where it selects some.
-func find(s *shell, c call) string {
-	args := c.args
-	for len(args) > 0 && slices.Contains([]string{"-H", "-L", "-P", "-E", "-x"}, args[0]) {
-		args = args[1:]
-	}
-	var roots []string
-	for ; len(args) > 0 && strings.IndexAny(args[0], "-(!") != 0; args = args[1:] {
-		roots = append(roots, args[0])
-	}
-	if len(roots) == 0 {
-		roots = []string{"."}
-	}
-	selected := "/*"
-	each := func(do func(name string)) {
-		for _, root := range roots {
-			do(strings.TrimSuffix(root, "/") + selected)
-		}
-	}
-	for i := 0; i < len(args) && s.spend(entryCost*len(roots)); i++ {
-		arguments, neutral := findNeutral[args[i]]
-		switch arg := args[i]; {
-		case neutral:
-			i += arguments
-		case (arg == "-name" || arg == "-path") && i+1 < len(args) && args[i+1] == "*":
-			i++
-		case arg == "-delete":
-			each(func(name string) {
-				s.emit(action.Effect{Kind: action.Delete, Program: c.name, Target: s.path(name), Recursive: true})
-			})
-		case slices.Contains([]string{"-exec", "-execdir", "-ok", "-okdir"}, arg):
-			command := args[i+1:]
-			if end := slices.IndexFunc(command, func(word string) bool { return word == ";" || word == "+" }); end >= 0 {
-				command = command[:end]
-			}
-			each(func(name string) { s.runReplacing(command, "{}", name) })
-			i += len(command) + 1
-		default:
-			selected = "/" + unknown
-		}
-	}
-	var out strings.Builder
-	each(func(name string) { out.WriteString(name + "\n") })
-	return out.String()
-}
-
-func cat(s *shell, c call) string {
-	names := usage{}.parse(c.args).operands
-	if len(names) == 0 {
-		return c.stdin
-	}
-	var out strings.Builder
-	for _, name := range names {
-		if content := s.read(name, c.stdin); s.spend(len(content)) {
-			out.WriteString(content)
-		}
-	}
-	return out.String()
 }
 
 func tee(s *shell, c call) string {
 	in := usage{}.parse(c.args)
 	for _, name := range in.operands {
-		s.write(name, c.stdin, in.has("a", "append"))
+		s.write(c.name, name, c.stdin, in.has("a", "append"))
 	}
 	return c.stdin
 }
 
-func copyFile(s *shell, c call) string {
-	if in := (usage{}).parse(c.args); len(in.operands) == 2 {
-		s.write(in.operand(1), s.read(in.operand(0), c.stdin), false)
+func (s *shell) isFolder(name string) bool {
+	full := path.Clean(s.path(name))
+	if strings.HasSuffix(name, "/") || s.folders[full] {
+		return true
 	}
+	trail, err := rootfs.Resolve(s.Files, full)
+	return err == nil && trail.Mode.IsDir()
+}
+
+// copyFile also serves mv, install and ln, whose operands have the same shape.
+func copyFile(s *shell, c call) string {
+	in := usage{valued: "t m o g S target-directory mode owner group suffix"}.parse(c.args)
+	sources := in.operands
+	destination, intoFolder := in.value("t", "target-directory")
+	if !intoFolder {
+		if len(sources) < 2 || c.name == "install" && in.has("d") {
+			return ""
+		}
+		sources, destination = sources[:len(sources)-1], sources[len(sources)-1]
+		intoFolder = !in.has("T") && s.isFolder(destination)
+	}
+	for _, source := range sources {
+		target := destination
+		if intoFolder {
+			target = strings.TrimSuffix(destination, "/") + "/" + path.Base(source)
+		}
+		if c.name == "mv" {
+			s.touch(action.Deletes, c.name, action.Recursive|action.Moving.If(destination != "/dev/null"), source)
+		}
+		s.write(c.name, target, s.read(source, c.stdin), false)
+	}
+	return ""
+}
+
+func dd(s *shell, c call) string {
+	content, output := c.stdin, ""
+	for _, arg := range c.args {
+		switch key, value, _ := strings.Cut(arg, "="); key {
+		case "if":
+			content = s.input(value, c.stdin)
+		case "of":
+			output = value
+		}
+	}
+	if output == "" {
+		return content
+	}
+	s.write(c.name, output, content, false)
+	return ""
+}
+
+func truncate(s *shell, c call) string {
+	s.touch(action.Writes, c.name, action.Replacing, usage{valued: "s r size reference"}.parse(c.args).operands...)
+	return ""
+}
+
+func permit(s *shell, c call) string {
+	in := usage{}.parse(c.args)
+	names := in.from(1)
+	if in.has("reference", "x", "w", "r") { // chmod -x has its mode among the options
+		names = in.operands
+	}
+	s.touch(action.Permits, c.name, action.Recursive.If(in.has("R", "recursive")), names...)
+	return ""
+}
+
+// archive passes the taint of what it packs on to what it makes.
+func archive(s *shell, c call) string {
+	args := c.args
+	if c.name == "tar" && len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+		args = append([]string{"-" + args[0]}, args[1:]...)
+	}
+	in := usage{valued: "f C file directory exclude"}.parse(args)
+	output, _ := in.value("f", "file")
+	members := in.operands
+	if c.name == "zip" {
+		output, members = in.operand(0), in.from(1)
+	} else if !in.has("c", "create") {
+		if dir, given := in.value("C", "directory"); given && in.has("x", "extract") {
+			s.touch(action.Writes, c.name, 0, dir+"/"+unknown)
+		}
+		return derived(c.stdin)
+	}
+	inside := s.subshell()
+	if dir, given := in.value("C", "directory"); given {
+		inside.enter(dir)
+	}
+	var contents []string
+	for _, member := range members {
+		contents = append(contents, inside.read(member, ""))
+	}
+	if in.has("remove-files") {
+		inside.touch(action.Deletes, c.name, action.Recursive|action.Moving, members...)
+	}
+	if output == "" || output == "-" {
+		return transformed(contents...)
+	}
+	s.write(c.name, output, transformed(contents...), false)
 	return ""
 }
 
@@ -129,15 +152,14 @@ func dirname(_ *shell, c call) string {
 
 func realpath(s *shell, c call) string { return s.path(usage{}.parse(c.args).operand(0)) + "\n" }
 
-func base64Filter(s *shell, c call) string {
-	in := usage{valued: "w wrap"}.parse(c.args)
-	input := c.stdin
-	if len(in.operands) > 0 {
-		input = s.read(in.operand(0), input)
+// list yields the names that `ls | xargs rm` would get.
+func list(_ *shell, c call) string {
+	in := usage{}.parse(c.args)
+	switch {
+	case in.has("l"):
+		return unknown
+	case len(in.operands) == 0:
+		return "*\n"
 	}
-	decoded, err := base64.StdEncoding.DecodeString(strings.TrimSpace(input))
-	if err != nil || !in.has("d", "D", "decode") {
-		return derived(input)
-	}
-	return strings.Map(withoutMarks, string(decoded))
+	return strings.Join(in.operands, "\n") + "\n"
 }

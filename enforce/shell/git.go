@@ -7,15 +7,22 @@ import (
 	"strings"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
+	"github.com/nemesis-sandbox/nemesis/enforce/repo"
 )
 
 // repoChanges is what earlier parts of the command did to a repository, which
 // its state on disk does not show yet.
 type repoChanges struct {
-	branch    string
-	allStaged bool
-	allSaved  bool
+	branch         string
+	allStaged      bool
+	allSaved       bool
+	untrackedSaved bool
+	aliases        map[string]string
 }
+
+// gitCommands are common built-in subcommands, which no alias can replace.
+var gitCommands = strings.Fields(`add apply blame branch cat-file checkout cherry-pick clean clone commit config describe diff fetch grep init log
+	ls-files ls-remote ls-tree merge merge-base mv pull push rebase reflog remote reset restore rev-list rev-parse revert rm show stash status switch tag worktree`)
 
 func git(s *shell, c call) string {
 	global := usage{valued: "C c git-dir work-tree namespace config-env", inOrder: true}.parse(c.args)
@@ -25,28 +32,129 @@ func git(s *shell, c call) string {
 			s.enter(o.value)
 		}
 	}
-	args, changes := global.from(1), s.repos[s.dir]
-	if global.has("help", "version") || slices.Contains(args, "--help") {
+	subcommand, args, changes := global.operand(0), global.from(1), s.repos[s.dir]
+	s.announce(c.name, global.operands)
+	if global.has("help", "version") || slices.Contains(args, "--help") || slices.Contains(args, "-h") {
 		return unknown
 	}
-	switch global.operand(0) {
+	if alias := s.gitAlias(subcommand, global); alias != "" {
+		code, isShell := strings.CutPrefix(alias, "!")
+		if !isShell {
+			code = "git " + alias
+		}
+		s.calling = append(slices.Clip(s.calling), "git "+subcommand)
+		return s.child(call{name: c.name, args: args}, code+` "$@"`)
+	}
+	s.gitLosses(subcommand, args, changes)
+	switch subcommand {
 	case "push":
 		s.push(args, changes.branch)
-	case "reset":
-		if (usage{}).parse(args).has("hard") && !changes.allSaved {
-			s.emit(action.Effect{Kind: action.Discard, Program: "git reset --hard"})
-		}
 	case "rev-parse":
 		return s.revParse(args)
+	case "ls-files":
+		return "." + found + "*\n"
 	case "clone", "init", "worktree":
 		for _, name := range (usage{}).parse(args).operands {
 			s.folders[filepath.Clean(s.path(name))] = true
 			s.folders[filepath.Clean(s.path(strings.TrimSuffix(filepath.Base(name), ".git")))] = true
 		}
 	default:
-		s.repos[s.dir] = changes.after(global.operand(0), args)
+		s.repos[s.dir] = changes.after(subcommand, args)
+	}
+	if subcommand == "branch" && slices.Contains(args, "--show-current") {
+		return cmp.Or(changes.branch, "HEAD") + "\n"
 	}
 	return unknown
+}
+
+func (s *shell) gitAlias(name string, global invocation) string {
+	if slices.Contains(gitCommands, name) || slices.Contains(s.calling, "git "+name) {
+		return ""
+	}
+	key := "alias." + strings.ToLower(name)
+	for _, o := range global.options {
+		if value, defines := strings.CutPrefix(o.value, key+"="); defines {
+			return value
+		}
+	}
+	var config repo.Config
+	for _, file := range []string{s.Home + "/.config/git/config", s.Home + "/.gitconfig", s.topLevel() + "/.git/config"} {
+		text, _ := s.load(file, "")
+		settings, _ := repo.ParseConfig(text)
+		config = append(config, settings...)
+	}
+	return cmp.Or(s.repos[s.dir].aliases[key], config.Get(key))
+}
+
+// gitLosses emits what a subcommand would drop from the work tree and from branches.
+func (s *shell) gitLosses(subcommand string, args []string, changes repoChanges) {
+	in := usage{valued: "b B c C e s source exclude orphan"}.parse(args)
+	name := "git " + subcommand
+	discard := func(traits action.Traits, paths ...string) {
+		if changes.allSaved && traits&(action.Untracked|action.Ignored) == 0 {
+			return
+		}
+		for _, path := range paths {
+			if rest, fromTop := strings.CutPrefix(path, ":/"); fromTop {
+				path = s.topLevel() + "/" + rest
+			}
+			s.touch(action.Discards, name, traits, path)
+		}
+	}
+	switch forced := in.has("f", "force", "discard-changes"); subcommand {
+	case "reset":
+		if !in.has("hard") {
+			return
+		}
+		name += " --hard"
+		discard(action.Staged, ":/")
+		if to := in.operand(0); to != "" && to != "HEAD" {
+			s.emit(action.Effect{Kind: action.Rewinds, Program: name, Target: to + "..HEAD"})
+		}
+	case "checkout", "switch":
+		paths := in.operands
+		if at := slices.Index(args, "--"); at >= 0 {
+			paths = args[at+1:]
+		}
+		switch {
+		case in.has("p", "patch", "ours", "theirs"):
+		case forced && !slices.Contains(args, "--"):
+			discard(action.Staged, ":/")
+		case subcommand == "checkout" && !in.has("b", "B", "orphan"):
+			// A branch's name matches no changed file, so it may be taken for a path.
+			if len(paths) == 1 && !known(paths[0]) && !slices.Contains(args, "--") {
+				return
+			}
+			fromCommit := len(in.operands) > len(paths) || len(paths) > 1 && paths[0] == "HEAD"
+			discard(action.Staged.If(fromCommit), paths...)
+		}
+	case "restore":
+		if staged := in.has("S", "staged"); !in.has("p", "patch") && (!staged || in.has("W", "worktree")) {
+			discard(action.Staged.If(staged), in.operands...)
+		}
+	case "rm":
+		if forced && !in.has("cached", "n", "dry-run") {
+			discard(action.Staged, in.operands...)
+		}
+	case "clean":
+		if in.has("n", "dry-run", "i", "interactive") {
+			return
+		}
+		if len(in.operands) == 0 {
+			in.operands = []string{"."}
+		}
+		discard(action.Untracked.If(!in.has("X") && !changes.untrackedSaved)|action.Ignored.If(in.has("x", "X"))|action.Removing, in.operands...)
+	case "worktree":
+		if in.operand(0) == "remove" && forced {
+			discard(action.Staged|action.Untracked, in.from(1)...)
+		}
+	case "branch":
+		if in.has("D") || in.has("d", "delete") && forced {
+			for _, branch := range in.operands {
+				s.emit(action.Effect{Kind: action.Rewinds, Program: name, Traits: action.Removing, Target: branch})
+			}
+		}
+	}
 }
 
 func (r repoChanges) after(subcommand string, args []string) repoChanges {
@@ -58,6 +166,8 @@ func (r repoChanges) after(subcommand string, args []string) repoChanges {
 		} else if len(in.operands) == 1 && !slices.Contains(args, "--") && !strings.Contains(in.operand(0), ".") {
 			r.branch = in.operand(0)
 		}
+	case "config":
+		r.aliases = map[string]string{strings.ToLower(in.operand(0)): in.operand(1)}
 	case "add":
 		r.allStaged = r.allStaged || in.has("A", "all", "u", "update") && len(in.operands) == 0
 	case "commit":
@@ -65,17 +175,29 @@ func (r repoChanges) after(subcommand string, args []string) repoChanges {
 	case "stash":
 		whole := len(in.operands) == 0 || in.operand(0) == "save" || in.operand(0) == "push" && len(in.operands) == 1
 		r.allSaved = whole && !in.has("k", "keep-index", "p", "patch", "S", "staged") || r.allSaved && in.operand(0) == "list"
+		r.untrackedSaved = r.allSaved && in.has("u", "a", "include-untracked", "all")
 	}
 	return r
 }
 
 func (s *shell) revParse(args []string) string {
-	for dir := s.dir; slices.Equal(args, []string{"--show-toplevel"}) && known(dir) && dir != "/"; dir = filepath.Dir(dir) {
-		if _, err := s.Files.Lstat(dir + "/.git"); err == nil {
-			return dir + "\n"
-		}
+	switch strings.Join(args, " ") {
+	case "--show-toplevel":
+		return s.topLevel() + "\n"
+	case "--abbrev-ref HEAD":
+		return cmp.Or(s.repos[s.dir].branch, "HEAD") + "\n"
 	}
 	return unknown
+}
+
+// topLevel is the present folder itself if no repository is seen around it.
+func (s *shell) topLevel() string {
+	for dir := s.dir; known(dir) && dir != "/" && !s.place.elsewhere && !s.made(dir); dir = filepath.Dir(dir) {
+		if _, err := s.Files.Lstat(dir + "/.git"); err == nil {
+			return dir
+		}
+	}
+	return s.dir
 }
 
 // push emits one effect for each ref. branch is the one checked out by then, if
@@ -100,9 +222,12 @@ func (s *shell) push(args []string, branch string) {
 		if to = cmp.Or(to, from); to == "HEAD" || to == "@" {
 			to = cmp.Or(branch, "HEAD")
 		}
+		removes := in.has("d", "delete") || from == "" && to != ""
+		forced := plus || in.has("f", "mirror") || slices.Contains(args, "--force")
+		leased := !forced && in.has("force-with-lease")
 		s.emit(action.Effect{
-			Kind: action.Push, Program: "git push", Remote: in.operand(0), Target: to,
-			Forced: plus || in.has("f", "force", "force-with-lease", "mirror", "d", "delete") || from == "" && to != "",
+			Kind: action.Pushes, Program: "git push", Remote: in.operand(0), Target: to,
+			Traits: action.Forced.If(forced || leased || removes) | action.Leased.If(leased) | action.Removing.If(removes),
 		})
 	}
 }

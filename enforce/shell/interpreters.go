@@ -1,6 +1,9 @@
 package shell
 
 import (
+	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
@@ -9,10 +12,10 @@ import (
 // interpret runs code in this shell.
 func (s *shell) interpret(c call, code string) string {
 	if strings.Contains(code, downloaded) {
-		s.emit(action.Effect{Kind: action.Execute, Program: c.name, Downloaded: true})
+		s.emit(action.Effect{Kind: action.Executes, Program: c.name, Traits: action.Downloaded})
 		code = strings.ReplaceAll(code, downloaded, unknown)
 	}
-	if strings.TrimSpace(code) == unknown {
+	if strings.Trim(code, marks+" \n") == "" {
 		return derived(c.stdin)
 	}
 	s.spend(len(code))
@@ -37,20 +40,39 @@ func runShell(s *shell, c call) string {
 	case in.has("s") || len(in.operands) == 0:
 		return s.child(call{name: c.name, args: in.operands}, c.stdin)
 	}
-	code := s.read(in.operand(0), c.stdin)
+	code, onDisk := s.load(in.operand(0), c.stdin)
 	if c.args = in.from(1); standardInput[in.operand(0)] {
 		c.stdin = ""
 	}
-	return s.child(c, code)
+	return s.inFile(in.operand(0), onDisk).child(c, code)
 }
 
-// runScript runs a file that the command has written.
-func (s *shell) runScript(c call, content string) string {
+// inFile returns the shell in which a script runs.
+func (s *shell) inFile(name string, onDisk bool) *shell {
+	sub := s.subshell()
+	sub.place.onDisk = sub.place.onDisk || onDisk
+	sub.variables["0"] = scalar(s.path(name))
+	if slices.Contains(s.calling, s.path(name)) { // it calls itself
+		sub.files[filepath.Clean(s.path(name))] = unknown
+	}
+	sub.calling = append(slices.Clip(s.calling), s.path(name))
+	return sub
+}
+
+// runScript runs a file by its "#!" line.
+func (s *shell) runScript(c call, name, content string, onDisk bool) string {
 	line, _, _ := strings.Cut(content, "\n")
-	if strings.HasPrefix(line, "#!") && !strings.HasSuffix(strings.TrimRight(line, " -eux"), "sh") {
+	interpreter, named := strings.CutPrefix(line, "#!")
+	for word := range strings.FieldsSeq(interpreter) {
+		if language := languageOf(path.Base(word)); named && language != "" {
+			return s.inFile(name, onDisk).code(c.name, language, content)
+		}
+		named = named && !strings.HasSuffix(word, "sh")
+	}
+	if named {
 		return unknown
 	}
-	return s.child(c, content)
+	return s.inFile(name, onDisk).child(c, content)
 }
 
 func eval(s *shell, c call) string { return s.interpret(c, strings.Join(c.args, " ")) }
@@ -59,7 +81,15 @@ func source(s *shell, c call) string {
 	if len(c.args) == 0 {
 		return ""
 	}
-	return s.interpret(call{name: "source"}, s.read(c.args[0], c.stdin))
+	code, onDisk := s.load(c.args[0], c.stdin)
+	before := s.place
+	defer func() { s.place = before }()
+	s.place.onDisk = s.place.onDisk || onDisk
+	s.inFile(c.args[0], onDisk) // cuts a file that sources itself short
+	calling := s.calling
+	defer func() { s.calling = calling }()
+	s.calling = append(slices.Clip(calling), s.path(c.args[0]))
+	return s.interpret(call{name: "source"}, code)
 }
 
 func trap(s *shell, c call) string {
@@ -85,27 +115,38 @@ func su(s *shell, c call) string {
 func runInterpreter(s *shell, c call) string {
 	inline := []string{"e", "E", "eval"}
 	switch strings.TrimRight(c.name, "0123456789.") {
-	case "python", "pypy", "pwsh":
+	case "python", "pypy":
 		inline = []string{"c", "m"}
 	case "php":
 		inline = []string{"r", "R"}
 	case "node", "nodejs", "bun":
 		inline = append(inline, "p", "print")
 	}
-	in := usage{valued: "W X I " + strings.Join(inline, " "), inOrder: true}.parse(c.args)
+	in := usage{valued: "W X I require import " + strings.Join(inline, " "), inOrder: true}.parse(c.args)
 	if in.operand(0) == "run" {
 		in = usage{inOrder: true}.parse(in.from(1))
 	}
+	if at := slices.Index(c.args, "-m"); at >= 0 && in.has("m") {
+		return s.nested(func() string { return s.run(c.args[at+1:], c.stdin) })
+	}
 	code, given := in.value(inline...)
 	switch {
+	case given && in.has("i"):
+		s.touch(action.Writes, c.name, 0, in.operands...)
+	case given && in.has("p", "print"):
+		code = "console.log(" + code + ")"
 	case given, in.has("version", "V", "help", "check"):
 	case len(in.operands) == 0:
 		code = c.stdin
 	default:
-		code = s.read(in.operand(0), c.stdin)
+		// Its subcommands count as they do for a program: `php artisan migrate:fresh`.
+		s.announce(path.Base(in.operand(0)), in.from(1))
+		var onDisk bool
+		code, onDisk = s.load(in.operand(0), c.stdin)
+		s = s.inFile(in.operand(0), onDisk)
 	}
 	if strings.HasPrefix(strings.TrimSpace(code), downloaded) {
-		s.emit(action.Effect{Kind: action.Execute, Program: c.name, Downloaded: true})
+		s.emit(action.Effect{Kind: action.Executes, Program: c.name, Traits: action.Downloaded})
 	}
-	return derived(c.stdin)
+	return s.code(c.name, languageOf(c.name), code) + derived(c.stdin)
 }

@@ -2,7 +2,10 @@ package shell
 
 import (
 	"path"
+	"slices"
 	"strings"
+
+	"github.com/nemesis-sandbox/nemesis/enforce/action"
 )
 
 // call is one run of a program.
@@ -22,17 +25,30 @@ var models = map[string]model{}
 func init() {
 	for names, m := range map[string]model{
 		// builtins.go
-		"cd pushd": changeDir, "popd": forgetDir, "pwd": printDir, "echo": echo, "printf": printf,
-		"read mapfile readarray": readInput, "unset": unset, "set": setParams, "shift": shift, ": true false": silent,
+		"cd pushd": changeDir, "popd": forgetDir, "pwd": printDir, "echo": echo, "printf": printf, "printenv": printenv,
+		"read mapfile readarray": readInput, "unset": unset, "set": setParams, "shift": shift, ": true false test [": silent,
 		// interpreters.go
 		"sh bash zsh dash ksh ash mksh fish": runShell, "eval": eval, "source .": source, "trap": trap, "su runuser": su,
-		"python pypy node nodejs ruby perl php bun deno lua pwsh": runInterpreter,
-		// files.go
-		"rm": remove, "find": find, "cat": cat, "tee": tee, "mkdir": makeDir, "mktemp": makeTemp, "cp mv": copyFile,
-		"dirname": dirname, "realpath": realpath, "base64": base64Filter,
+		"python pypy node nodejs ruby perl php deno lua pwsh powershell tsx ts-node": runInterpreter,
+		// files.go and find.go
+		"rm unlink shred rimraf srm": remove, "find": find, "fd fdfind": findFast, "tee": tee, "mkdir": makeDir, "mktemp": makeTemp,
+		"cp mv install ln": copyFile, "dd": dd, "truncate": truncate, "chmod chown chgrp": permit, "tar zip": archive,
+		"dirname": dirname, "realpath readlink": realpath, "ls": list,
+		// filters.go
+		"cat": cat, "base64": base64Filter, "grep egrep fgrep rg ag": grep, "sed": sed, "awk gawk jq yq": program, "cut": cut,
+		"head tail less more bat nl tac rev sort uniq tr strings xxd od hexdump diff column fold paste base32 gzip gunzip zcat xz": filter,
+		"pbcopy xclip xsel wl-copy clip.exe": clipboard,
 		// network.go
-		"curl": curl, "wget": wget, "http https xh fetch nc ncat": download,
-		"git": git, "xargs": xargs,
+		"curl": curl, "wget": wget, "http https xh": httpie, "nc ncat netcat socat telnet": netcat, "rsync scp": transfer,
+		"dig nslookup host ping mail sendmail": connectOnly,
+		// runners.go
+		"npm pnpm yarn bun": packageManager, "uv poetry pipenv pdm hatch pipx bundle conda mise doppler railway": environmentRunner,
+		"ssh": ssh, "docker podman nerdctl docker-compose podman-compose": docker, "kubectl oc": kubectl,
+		// processes.go
+		"kill": kill, "pkill killall": killByName, "pgrep pidof": findProcesses, "ps": listProcesses,
+		"psql mysql mariadb sqlite duckdb sqlcmd clickhouse clickhouse-client cockroach cqlsh snowsql pgcli mycli bq turso wrangler": database,
+		"mongo mongosh redis-cli valkey-cli": store,
+		"git":                                git, "patch apply_patch applypatch": applyPatch, "xargs": xargs,
 	} {
 		for name := range strings.FieldsSeq(names) {
 			models[name] = m
@@ -49,10 +65,11 @@ func (s *shell) run(args []string, stdin string) string {
 		return ""
 	}
 	c := call{name: path.Base(args[0]), args: args[1:], stdin: stdin}
-	if strings.Contains(args[0], "/") {
-		if script := s.read(args[0], ""); script != unknown {
-			return s.runScript(c, script)
-		}
+	if subcommand, dashed := strings.CutPrefix(c.name, "git-"); dashed {
+		c.name, c.args = "git", append([]string{subcommand}, c.args...)
+	}
+	if c.name != "git" { // which first drops its own options
+		s.announce(c.name, c.args)
 	}
 	if strings.HasPrefix(args[0], downloaded) {
 		return s.interpret(call{name: "the shell"}, args[0])
@@ -61,16 +78,38 @@ func (s *shell) run(args []string, stdin string) string {
 	if !understood { // python3.12 is python
 		m, understood = models[strings.TrimRight(c.name, "0123456789.")]
 	}
+	if strings.Contains(args[0], "/") && (!understood || args[0][0] != '/') {
+		if script, onDisk := s.load(args[0], ""); script != unknown {
+			return s.runScript(c, args[0], script, onDisk)
+		}
+	}
+	if printsSecret(c) {
+		s.secrets = append(s.secrets, "what "+c.name+" prints")
+		return token
+	}
 	if understood {
 		return m(s, c)
 	}
 	inputs := []string{stdin}
 	for _, arg := range c.args {
 		if len(s.files) > 0 {
-			inputs = append(inputs, s.read(arg, ""))
+			inputs = append(inputs, s.files[path.Clean(s.path(arg))])
 		}
 	}
 	return derived(inputs...)
+}
+
+// announce emits the run itself, which is what rules about a program's
+// subcommands and flags match.
+func (s *shell) announce(name string, args []string) {
+	if slices.ContainsFunc(args, func(arg string) bool { return !known(arg) }) {
+		args = slices.Clone(args)
+		for i := range args {
+			args[i] = spell(args[i])
+		}
+	}
+	s.binary, s.args = spell(name), args
+	s.emit(action.Effect{Kind: action.Runs, Program: s.binary})
 }
 
 func silent(*shell, call) string { return "" }

@@ -1,12 +1,16 @@
 package shell
 
 import (
+	"cmp"
+	"path"
 	"reflect"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/nemesis-sandbox/nemesis/enforce/action"
 )
 
 // maxRounds is how many items of a for loop are followed one by one.
@@ -17,21 +21,44 @@ const maxRounds = 256
 func (s *shell) script(text, stdin string) string {
 	statements, err := parse(text)
 	// Text with unknown parts may well parse once they are filled in.
-	if err != nil && known(text) {
+	if err != nil && known(text) && !s.place.onDisk {
 		s.fail(err)
 	}
+	source, piece := s.source, s.piece
+	defer func() { s.source, s.piece = source, piece }()
+	s.source = text
 	return s.list(statements, stdin)
 }
 
 func (s *shell) list(statements []*syntax.Stmt, stdin string) string {
 	var out strings.Builder
 	for _, statement := range statements {
+		s.begin(statement, false)
+		if s.stranded != "" && !s.place.onDisk {
+			left := s.subshell()
+			left.dir, left.stranded, left.exitsOnError = s.stranded, "", true
+			left.statement(statement, stdin)
+		}
 		out.WriteString(s.statement(statement, stdin))
 	}
 	return out.String()
 }
 
+// begin starts the piece that users' rules can match as text.
+func (s *shell) begin(statement *syntax.Stmt, chained bool) {
+	pipe, isBinary := statement.Cmd.(*syntax.BinaryCmd)
+	s.piece = &action.Piece{Chained: chained, Piped: isBinary && (pipe.Op == syntax.Pipe || pipe.Op == syntax.PipeAll)}
+	// A function's body may come from another text.
+	if from, to := statement.Pos().Offset(), statement.End().Offset(); from <= to && to <= uint(len(s.source)) {
+		s.piece.Text = s.source[from:to]
+	}
+}
+
 func (s *shell) block(statements []*syntax.Stmt, stdin string) string {
+	// The list around the block has followed it where the shell may be stranded.
+	stranded := s.stranded
+	s.stranded = ""
+	defer func() { s.stranded = cmp.Or(s.stranded, stranded) }()
 	return s.nested(func() string { return s.list(statements, stdin) })
 }
 
@@ -42,6 +69,7 @@ func (s *shell) statement(statement *syntax.Stmt, stdin string) string {
 	if statement.Background {
 		s = s.subshell()
 	}
+	s.binary, s.args = "", nil
 	stdin, deliver := s.redirect(statement.Redirs, stdin)
 	out := s.command(statement.Cmd, stdin)
 	s.spend(len(out))
@@ -51,6 +79,7 @@ func (s *shell) statement(statement *syntax.Stmt, stdin string) string {
 func (s *shell) command(command syntax.Command, stdin string) string {
 	switch c := command.(type) {
 	case nil:
+		s.announce("", nil)
 		return stdin // as in $(<file)
 	case *syntax.CallExpr:
 		return s.simple(c, stdin)
@@ -68,13 +97,7 @@ func (s *shell) command(command syntax.Command, stdin string) string {
 		}
 		return s.either(stdin, branches...)
 	case *syntax.CaseClause:
-		s.text(c.Word)
-		var branches [][]*syntax.Stmt
-		for _, item := range c.Items {
-			s.fields(item.Patterns)
-			branches = append(branches, item.Stmts)
-		}
-		return s.either(stdin, branches...)
+		return s.choose(c, stdin)
 	case *syntax.WhileClause:
 		s.block(c.Cond, stdin)
 		return s.either(stdin, c.Do)
@@ -84,6 +107,10 @@ func (s *shell) command(command syntax.Command, stdin string) string {
 		s.define(c, stdin)
 	case *syntax.DeclClause:
 		s.assign(c.Args)
+		s.announce(c.Variant.Value, s.declared(c.Args))
+		if !slices.ContainsFunc(c.Args, func(a *syntax.Assign) bool { return a.Name != nil || a.Value == nil || a.Value.Lit() != "-p" }) {
+			return s.environment()
+		}
 	case *syntax.TimeClause:
 		return s.nested(func() string { return s.statement(c.Stmt, stdin) })
 	case *syntax.CoprocClause:
@@ -92,6 +119,33 @@ func (s *shell) command(command syntax.Command, stdin string) string {
 		s.expander(command)
 	}
 	return ""
+}
+
+// choose follows only the branch that a known word selects, so that a script
+// with subcommands is judged by the one that is called.
+func (s *shell) choose(clause *syntax.CaseClause, stdin string) string {
+	word := s.text(clause.Word)
+	var branches [][]*syntax.Stmt
+	certain := known(word)
+	for _, item := range clause.Items {
+		matched := false
+		for _, pattern := range item.Patterns {
+			glob, simple := plain(pattern)
+			matches, err := path.Match(glob, strings.ReplaceAll(word, "/", "_"))
+			if !simple || err != nil || strings.ContainsAny(glob, "/[") || item.Op != syntax.Break {
+				s.text(pattern)
+				certain = false
+			}
+			matched = matched || matches
+		}
+		if matched && certain {
+			return s.block(item.Stmts, stdin)
+		}
+		if !certain {
+			branches = append(branches, item.Stmts)
+		}
+	}
+	return s.either(stdin, branches...)
 }
 
 func (s *shell) define(function *syntax.FuncDecl, stdin string) {
@@ -127,15 +181,31 @@ func (s *shell) chain(last *syntax.BinaryCmd, stdin string) string {
 		return out
 	}
 	var out strings.Builder
+	s.begin(links[0].X, true)
 	out.WriteString(s.statement(links[0].X, stdin))
 	for _, link := range links {
+		s.begin(link.Y, true)
 		if link.Op == syntax.OrStmt {
 			out.WriteString(s.either(stdin, []*syntax.Stmt{link.Y}))
+			if leaves(link.Y) {
+				s.stranded = ""
+			}
 		} else {
 			out.WriteString(s.statement(link.Y, stdin))
 		}
 	}
 	return out.String()
+}
+
+// leaves recognises the `exit` of `cd dir || exit`, also at the end of a block.
+func leaves(statement *syntax.Stmt) bool {
+	switch c := statement.Cmd.(type) {
+	case *syntax.Block:
+		return len(c.Stmts) > 0 && leaves(c.Stmts[len(c.Stmts)-1])
+	case *syntax.CallExpr:
+		return len(c.Args) > 0 && among("exit return continue break die", c.Args[0].Lit())
+	}
+	return false
 }
 
 // either interprets branches of which at most one runs. Whatever they disagree
@@ -191,6 +261,7 @@ func (s *shell) simple(call *syntax.CallExpr, stdin string) string {
 	args := s.fields(call.Args)
 	if len(args) == 0 {
 		s.assign(call.Assigns)
+		s.announce("", nil)
 		return ""
 	}
 	if len(call.Assigns) > 0 {
@@ -198,6 +269,9 @@ func (s *shell) simple(call *syntax.CallExpr, stdin string) string {
 		s.assign(call.Assigns)
 	}
 	body, isFunction := s.functions[args[0]]
+	if isFunction && slices.Contains(s.calling, args[0]) && s.piece.Piped {
+		s.emit(action.Effect{Kind: action.Executes, Program: args[0], Traits: action.Recursive})
+	}
 	if !isFunction || slices.Contains(s.calling, args[0]) {
 		return s.run(args, stdin)
 	}
@@ -205,6 +279,22 @@ func (s *shell) simple(call *syntax.CallExpr, stdin string) string {
 	defer func() { s.params, s.calling = params, calling }()
 	s.params, s.calling = args[1:], append(slices.Clip(calling), args[0])
 	return s.statement(body, stdin)
+}
+
+// declared spells the arguments of export and its kin, once they are assigned.
+func (s *shell) declared(assigns []*syntax.Assign) []string {
+	args := make([]string, len(assigns))
+	for i, a := range assigns {
+		switch {
+		case a.Name == nil && a.Value != nil:
+			args[i] = a.Value.Lit()
+		case a.Name != nil && a.Naked:
+			args[i] = a.Name.Value
+		case a.Name != nil:
+			args[i] = a.Name.Value + "=" + s.variables[a.Name.Value].Str
+		}
+	}
+	return args
 }
 
 // restore returns a function that undoes the assignments.
@@ -220,44 +310,4 @@ func (s *shell) restore(assigns []*syntax.Assign) func() {
 			}
 		}
 	}
-}
-
-// redirect returns a statement's input, and a function that sends its output
-// where it belongs and returns what is left for the pipe.
-func (s *shell) redirect(redirects []*syntax.Redirect, stdin string) (string, func(string) string) {
-	deliver := func(out string) string { return out }
-	for _, r := range redirects {
-		standard := r.N == nil || r.N.Value == "0" || r.N.Value == "1"
-		if sink, ok := outputProcess(r.Word); ok && standard {
-			deliver = func(out string) string { return s.subshell().block(sink.Stmts, out) }
-			continue
-		}
-		word := s.text(r.Word)
-		switch r.Op {
-		case syntax.Hdoc, syntax.DashHdoc:
-			stdin = s.document(r)
-		case syntax.WordHdoc:
-			stdin = word + "\n"
-		case syntax.RdrIn, syntax.RdrInOut:
-			stdin = s.read(word, stdin)
-		case syntax.DplIn, syntax.DplOut:
-		default:
-			if standard && word != "/dev/stdout" {
-				deliver = func(out string) string {
-					s.write(word, out, r.Op == syntax.AppOut || r.Op == syntax.AppAll)
-					return ""
-				}
-			}
-		}
-	}
-	return stdin, deliver
-}
-
-// outputProcess recognises >(command).
-func outputProcess(word *syntax.Word) (*syntax.ProcSubst, bool) {
-	if word == nil || len(word.Parts) != 1 {
-		return nil, false
-	}
-	process, ok := word.Parts[0].(*syntax.ProcSubst)
-	return process, ok && process.Op == syntax.CmdOut
 }

@@ -1,7 +1,10 @@
 package shell
 
 import (
+	"bytes"
+	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
@@ -12,28 +15,51 @@ import (
 // like any other character, which is all the taint tracking there is.
 const (
 	unknown    = "\uf8f0"
-	downloaded = "\uf8f1" // unknown, and from the network
-	marks      = unknown + downloaded
+	downloaded = "\uf8f1" // from the network
+	secret     = "\uf8f2" // from a secret file or store, or the whole environment
+	token      = "\uf8f3" // from one secret variable
+	processes  = "\uf8f4" // ids of the processes whose name follows
+	found      = "\uf8f5" // between a folder and the globs that select names below it
+	marks      = unknown + downloaded + secret + token + processes + found
+
+	// markPrefix is how every mark starts in UTF-8.
+	markPrefix = "\xef\xa3"
 )
 
 func known(value string) bool {
-	return !strings.Contains(value, unknown) && !strings.Contains(value, downloaded)
+	return !strings.Contains(value, markPrefix) || !strings.ContainsAny(value, marks)
 }
 
+func isMark(r rune) bool { return r >= '\uf8f0' && strings.ContainsRune(marks, r) }
+
 func withoutMarks(r rune) rune {
-	if r >= '\uf8f0' && strings.ContainsRune(marks, r) {
+	if isMark(r) {
 		return '\ufffd'
 	}
 	return r
 }
 
-var speller = strings.NewReplacer(unknown, action.Unknown, downloaded, action.Unknown)
-
 func spell(value string) string {
 	if known(value) {
 		return value
 	}
-	return speller.Replace(value)
+	return strings.ReplaceAll(strings.Map(func(r rune) rune {
+		if isMark(r) {
+			return []rune(unknown)[0]
+		}
+		return r
+	}, value), unknown, action.Unknown)
+}
+
+// transformed is the output of a program that prints its input in another form.
+func transformed(inputs ...string) string {
+	out := ""
+	for _, mark := range []string{downloaded, secret, token} {
+		if slices.ContainsFunc(inputs, func(input string) bool { return strings.Contains(input, mark) }) {
+			out += mark
+		}
+	}
+	return cmp.Or(out, unknown)
 }
 
 // derived is the output of a program that reads the given inputs.
@@ -49,7 +75,7 @@ func derived(inputs ...string) string {
 // path makes a name absolute. It is not cleaned: what ".." and a final slash
 // mean depends on links.
 func (s *shell) path(name string) string {
-	if strings.HasPrefix(name, "/") || strings.IndexAny(name, marks) == 0 {
+	if strings.HasPrefix(name, "/") || strings.HasPrefix(name, markPrefix) && strings.IndexFunc(name, isMark) == 0 {
 		return name
 	}
 	return strings.TrimSuffix(s.dir, "/") + "/" + name
@@ -62,17 +88,72 @@ func (s *shell) read(name, stdin string) string {
 	if standardInput[name] {
 		return stdin
 	}
-	if content, written := s.files[filepath.Clean(s.path(name))]; written {
+	if strings.HasPrefix(name, "/dev/tcp/") {
+		return downloaded
+	}
+	path := filepath.Clean(s.path(strings.ReplaceAll(name, found, "/")))
+	if content, written := s.files[path]; written {
 		return content
+	}
+	if !s.place.disposable && s.IsSecret(spell(path)) {
+		s.secrets = append(s.secrets, path)
+		return secret
 	}
 	return unknown
 }
 
-func (s *shell) write(name, content string, appending bool) {
-	if appending {
-		content = s.read(name, "") + content
+// load is read for code, and also looks on disk.
+func (s *shell) load(name, stdin string) (content string, onDisk bool) {
+	content = s.read(name, stdin)
+	path := filepath.Clean(s.path(name))
+	if _, written := s.files[path]; content != unknown || written || standardInput[name] || !known(path) || s.place.elsewhere {
+		return content, false
 	}
+	// A look at the start spares reading a compiled program.
+	const peek = 512
+	text, err := s.Files.Head(path, peek)
+	if err == nil && len(text) == peek && !bytes.Contains(text, []byte{0}) {
+		text, err = s.Files.Head(path, maxCommand+1)
+	}
+	if err != nil || len(text) > maxCommand || bytes.Contains(text, []byte{0}) || !s.spend(len(text)) {
+		return unknown, false
+	}
+	return strings.Map(withoutMarks, strings.ReplaceAll(strings.TrimPrefix(string(text), "\ufeff"), "\r\n", "\n")), true
+}
+
+// remember notes a file's new content.
+func (s *shell) remember(name, content string) {
 	if s.spend(len(content)) {
 		s.files[filepath.Clean(s.path(name))] = content
 	}
+}
+
+// write is a program writing a file.
+func (s *shell) write(program, name, content string, appending bool) {
+	switch {
+	case name == "/dev/null":
+	case name == "/dev/stdout" || name == "/dev/stderr" || name == "/dev/tty":
+		s.show(content, program)
+	case strings.HasPrefix(name, "/dev/tcp/") || strings.HasPrefix(name, "/dev/udp/"):
+		s.connect(program, name, 0, content)
+	default:
+		s.touch(action.Writes, program, action.Unhooking.If(Unhooks(content))|action.Replacing.If(!appending), name)
+		if appending {
+			content = cmp.Or(s.files[filepath.Clean(s.path(name))], unknown+"\n") + content
+		}
+		s.remember(name, content)
+	}
+}
+
+// Unhooks reports whether text, in an agent's settings, would switch hooks off.
+func Unhooks(text string) bool {
+	_, rest, named := strings.Cut(text, "disableAllHooks")
+	return named && !strings.HasPrefix(strings.TrimLeft(rest, "\\\"':= \t\r\n"), "false")
+}
+
+func (s *shell) lastSecret() string {
+	if len(s.secrets) == 0 {
+		return "a secret"
+	}
+	return s.secrets[len(s.secrets)-1]
 }

@@ -8,6 +8,8 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/nemesis-sandbox/nemesis/enforce/policy"
 )
 
 func scalar(value string) expand.Variable {
@@ -30,6 +32,8 @@ func (s *shell) Get(name string) expand.Variable {
 		return expand.Variable{Set: true, Kind: expand.Indexed, List: append([]string{}, s.params...)}
 	case name == "HOME":
 		return scalar(s.Home)
+	case name == "BASH_SOURCE":
+		return s.Get("0")
 	case name == "PWD":
 		return scalar(s.dir)
 	case name == "$" || name == "RANDOM":
@@ -37,8 +41,17 @@ func (s *shell) Get(name string) expand.Variable {
 	case strings.HasPrefix(name, "HOME "):
 		return expand.Variable{} // for ~user, which the expander looks up
 	}
-	if value, set := s.Lookup(name); set {
-		return scalar(value)
+	for _, entry := range s.Env {
+		if len(entry) > len(name) && entry[len(name)] == '=' && strings.HasPrefix(entry, name) && !s.place.elsewhere {
+			if policy.IsSecretVariable(entry) {
+				s.secrets = append(s.secrets, "$"+name)
+				return scalar(token)
+			}
+			return scalar(entry[len(name)+1:])
+		}
+	}
+	if name == "TMPDIR" {
+		return scalar("/tmp")
 	}
 	return scalar(unknown)
 }
@@ -79,7 +92,7 @@ func (s *shell) expander(node syntax.Node) *expand.Config {
 			return false
 		case *syntax.ProcSubst:
 			outputs[n] = "/dev/fd/" + strconv.Itoa(63+len(s.files))
-			s.write(outputs[n], s.subshell().block(n.Stmts, unknown), false)
+			s.remember(outputs[n], s.subshell().block(n.Stmts, unknown))
 			return false
 		case *syntax.ParamExp:
 			if n.Exp != nil && n.Param != nil && slices.Contains(defaultOperators, n.Exp.Op) {
@@ -110,6 +123,12 @@ func plain(word *syntax.Word) (string, bool) {
 		return part.Value, !strings.ContainsAny(part.Value, `\{~`)
 	case *syntax.SglQuoted:
 		return part.Value, !part.Dollar
+	case *syntax.DblQuoted:
+		if len(part.Parts) == 1 {
+			if literal, ok := part.Parts[0].(*syntax.Lit); ok {
+				return literal.Value, !strings.Contains(literal.Value, `\`)
+			}
+		}
 	}
 	return "", false
 }

@@ -3,6 +3,8 @@ package shell
 import (
 	"slices"
 	"strings"
+
+	"github.com/nemesis-sandbox/nemesis/enforce/action"
 )
 
 // wrapper is a program that runs the command in its arguments.
@@ -15,15 +17,22 @@ type wrapper struct {
 	dir, script, shell, inert []string
 	// builtin wrappers run the command in the shell itself.
 	builtin bool
+	// packaged wrappers take a package's name for its program.
+	packaged bool
+	elevates bool
 }
 
 var wrappers = map[string]wrapper{
 	"sudo": {
-		valued: "u g h p C D R T U r t user group host prompt chdir chroot role type",
-		dir:    []string{"D", "chdir"}, shell: []string{"s", "i", "shell", "login"}, inert: []string{"l", "v", "e", "V", "list"},
+		elevates: true,
+		valued:   "u g h p C D R T U r t user group host prompt chdir chroot role type",
+		dir:      []string{"D", "chdir"}, shell: []string{"s", "i", "shell", "login"}, inert: []string{"l", "v", "e", "V", "list"},
 	},
-	"doas":       {valued: "u C", shell: []string{"s"}},
-	"pkexec":     {valued: "user"},
+	"doas": {elevates: true, valued: "u C", shell: []string{"s"}},
+	"npx":  {packaged: true, valued: "p c package call", script: []string{"c", "call"}},
+	"bunx": {packaged: true}, "pnpx": {packaged: true}, "uvx": {packaged: true, valued: "from with python p"},
+	"dotenv": {valued: "e c v"}, "cross-env": {}, "sshpass": {valued: "p f"}, "chroot": {skip: 1}, "xcrun": {}, "arch": {},
+	"pkexec":     {elevates: true, valued: "user"},
 	"env":        {valued: "u C S unset chdir split-string", dir: []string{"C", "chdir"}, script: []string{"S", "split-string"}},
 	"command":    {inert: []string{"v", "V"}, builtin: true},
 	"builtin":    {builtin: true},
@@ -67,7 +76,15 @@ func (w wrapper) run(s *shell, c call) string {
 	if code, given := in.value(w.script...); given {
 		return s.child(call{name: c.name, args: args, stdin: c.stdin}, code+` "$@"`)
 	}
+	if w.elevates {
+		s.emit(action.Effect{Kind: action.Elevates, Program: c.name})
+	}
+	if w.packaged && len(args) > 0 {
+		args = append([]string{programOf(args[0])}, args[1:]...)
+	}
 	switch {
+	case len(args) == 0 && c.name == "env" && !in.has("i"):
+		return s.environment()
 	case len(args) == 0 && in.has(w.shell...):
 		args = []string{"sh"}
 	case c.name == "watch":
@@ -89,7 +106,7 @@ func xargs(s *shell, c call) string {
 		return input
 	case replaces && placeholder == "":
 		placeholder = "{}"
-	case !replaces && !in.has("0", "null", "d", "delimiter"):
+	case !replaces && !in.has("0", "null", "d", "delimiter") && !strings.ContainsAny(input, processes+found):
 		items = strings.Fields(input)
 	}
 	if !replaces {

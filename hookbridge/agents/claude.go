@@ -49,8 +49,8 @@ var claudeTools = map[string]struct {
 	"MultiEdit":    {kind: action.Write, argument: "file_path"},
 	"NotebookEdit": {kind: action.Write, argument: "notebook_path"},
 	"Read":         {kind: action.Read, argument: "file_path"},
-	"Glob":         {kind: action.Read, argument: "path", optional: true},
-	"Grep":         {kind: action.Read, argument: "path", optional: true},
+	"Glob":         {kind: action.Other, argument: "path", optional: true},
+	"Grep":         {kind: action.Search, argument: "path", optional: true},
 	"WebFetch":     {kind: action.Fetch, argument: "url"},
 }
 
@@ -72,7 +72,7 @@ func decodeClaude(payload []byte) (action.Action, error) {
 	tool, known := claudeTools[call.Tool]
 	switch argument, present := call.Input[tool.argument]; {
 	case strings.HasPrefix(call.Tool, "mcp__"):
-		a.Kind = action.MCP
+		a.Kind, a.Subject, a.Arguments = action.MCP, call.Tool[strings.LastIndex(call.Tool, "__")+2:], texts(call.Input)
 	case !known:
 	case !present && tool.optional:
 		a.Kind = tool.kind
@@ -81,7 +81,23 @@ func decodeClaude(payload []byte) (action.Action, error) {
 	default:
 		a.Kind = tool.kind
 	}
+	if a.Kind == action.Write {
+		input := texts(call.Input)
+		a.Whole = call.Tool == "Write"
+		a.Content = input["content"] + input["new_string"] + string(call.Input["edits"])
+	}
 	return a, nil
+}
+
+func texts(input map[string]json.RawMessage) map[string]string {
+	found := map[string]string{}
+	for name, raw := range input {
+		var text string
+		if json.Unmarshal(raw, &text) == nil {
+			found[name] = text
+		}
+	}
+	return found
 }
 
 // encodeClaude stays silent when there is no objection: "allow" would skip
@@ -92,6 +108,9 @@ func encodeClaude(verdict action.Verdict) hookbridge.Answer {
 		return hookbridge.Answer{}
 	}
 	reason := "nemesis: " + verdict.Reason()
+	if verdict.Escalated() {
+		decision, reason = action.Deny, reason+" This prompt may not approve it: the user must run it."
+	}
 	output, _ := json.Marshal(map[string]map[string]string{"hookSpecificOutput": { // strings always encode
 		"hookEventName": "PreToolUse", "permissionDecision": decision.String(), "permissionDecisionReason": reason,
 	}})

@@ -17,10 +17,10 @@ func TestRecordedClaudePayloads(t *testing.T) {
 		"edit":         {Kind: action.Write, Subject: dir + "/a.txt"},
 		"notebookedit": {Kind: action.Write, Subject: dir + "/n.ipynb"},
 		"read":         {Kind: action.Read, Subject: dir + "/a.txt"},
-		"glob":         {Kind: action.Read},
-		"grep":         {Kind: action.Read, Subject: dir},
+		"glob":         {Kind: action.Other},
+		"grep":         {Kind: action.Search, Subject: dir},
 		"webfetch":     {Kind: action.Fetch, Subject: "http://127.0.0.1:8080/page"},
-		"mcp":          {Kind: action.MCP},
+		"mcp":          {Kind: action.MCP, Subject: "echo"},
 	} {
 		payload, err := os.ReadFile("testdata/claude-" + tool + ".json")
 		if err != nil {

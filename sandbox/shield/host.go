@@ -29,6 +29,9 @@ func existing(base policy.Base, dir string) []string {
 	var paths []string
 	for row := range policy.Rows(base) {
 		for _, pattern := range row.Patterns {
+			if row.Class != policy.Secret || strings.HasPrefix(pattern, "proc/") {
+				continue // the jail has its own /proc
+			}
 			matches, _ := filepath.Glob(filepath.Join(globEscaper.Replace(dir), pattern)) // the table's patterns are valid
 			for _, match := range matches {
 				trail, err := rootfs.Resolve(rootfs.OS{}, match)

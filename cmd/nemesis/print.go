@@ -1,0 +1,60 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"golang.org/x/term"
+
+	"github.com/nemesis-sandbox/nemesis/enforce/action"
+)
+
+func printJSON(out io.Writer, row any) {
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(row) // a closed pipe ends the program by itself
+}
+
+func isTerminal(stream any) bool {
+	file, isFile := stream.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd()))
+}
+
+func paint(out io.Writer, d action.Decision) string {
+	if !isTerminal(out) || os.Getenv("NO_COLOR") != "" {
+		return d.String()
+	}
+	colours := [...]int{action.Allow: 32, action.Warn: 36, action.Ask: 33, action.Deny: 31}
+	return fmt.Sprintf("\x1b[1;%dm%s\x1b[0m", colours[d], d)
+}
+
+// table aligns cells, whose text may have been chosen by an agent.
+type table struct{ writer *tabwriter.Writer }
+
+func newTable(out io.Writer) table { return table{tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)} }
+
+func (t table) row(cells ...string) {
+	const widest = 160
+	for i := range cells {
+		cells[i] = action.Printable(cells[i], widest)
+	}
+	fmt.Fprintln(t.writer, strings.TrimRight(strings.Join(cells, "\t"), "\t"))
+}
+
+func (t table) flush() { _ = t.writer.Flush() }
+
+func notice(out io.Writer, text string) {
+	const longest = 1000
+	fmt.Fprintln(out, "nemesis:", action.Printable(text, longest))
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}

@@ -1,0 +1,162 @@
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/nemesis-sandbox/nemesis/enforce/action"
+)
+
+// The struct tags in this package define the file formats: the decoder, the
+// JSON Schemas and the compiled built-in rules all follow them.
+
+// RuleFile is a file of rules.
+type RuleFile struct {
+	Name        string  `json:"name" doc:"Names the file, and the rules in it that have no id."`
+	Version     string  `json:"version" doc:"For display."`
+	Description string  `json:"description" doc:"For display."`
+	Rules       []*Rule `json:"rules"`
+}
+
+// Rule objects to effects.
+type Rule struct {
+	ID          string      `json:"id" doc:"A rule with the id of an earlier one overrides it, and inherits the fields that it omits."`
+	Description string      `json:"description,omitempty" doc:"For display."`
+	Category    string      `json:"category,omitempty" doc:"For display."`
+	Action      Outcome     `json:"action,omitempty" doc:"The verdict. The default is review, which asks."`
+	Severity    Severity    `json:"severity,omitempty" doc:"The score within the verdict's band. off disables the rule."`
+	Reason      Reason      `json:"reason,omitempty" doc:"What would be lost, and a safer way. May hold {command}, {program}, {target} and {detail}."`
+	Escalate    *bool       `json:"escalate,omitempty" doc:"The agent's own prompt may not answer this ask."`
+	Selector    []*Selector `json:"selector,omitempty" doc:"What the rule matches. Of several, one must hold."`
+	Conditions  *Conditions `json:"conditions,omitempty" doc:"The older form of selector."`
+	Unless      []*Selector `json:"unless,omitempty" doc:"Exceptions. An override adds to those that it inherits."`
+	Example     string      `json:"example,omitempty" doc:"For display."`
+	Examples    Examples    `json:"examples,omitzero" doc:"Commands for nemesis rules test."`
+
+	Pattern  Ignored `json:"pattern,omitempty" doc:"Has no effect; use selector.rawPattern."`
+	Enabled  Ignored `json:"enabled,omitempty" doc:"Has no effect; use severity: off."`
+	Disabled Ignored `json:"disabled,omitempty" doc:"Has no effect; use severity: off."`
+
+	// Source is where it was last defined or overridden.
+	Source Source `json:"-"`
+	Off    bool   `json:"-"`
+	// unnamed rules have a made-up id, which overrides nothing.
+	unnamed bool
+}
+
+// Examples are commands that a rule must match, and near misses that it must not.
+type Examples struct {
+	Match []string `json:"match,omitempty"`
+	Miss  []string `json:"miss,omitempty"`
+}
+
+// Ignored is a key that files in the Aegis format may have, to no effect.
+type Ignored bool
+
+// Outcome is a rule's action.
+type Outcome string
+
+func (Outcome) choices() []string { return []string{"allow", "warn", "review", "ask", "block", "deny"} }
+
+// Decision is the verdict that the action stands for.
+func (o Outcome) Decision() action.Decision {
+	switch o {
+	case "allow":
+		return action.Allow
+	case "warn":
+		return action.Warn
+	case "block", "deny":
+		return action.Deny
+	}
+	return action.Ask
+}
+
+// Severity orders the rules that have one verdict.
+type Severity string
+
+const off = "off"
+
+func (Severity) choices() []string { return []string{off, "warn", "error", "block"} }
+
+// scores has a row for each decision, and a column for warn, error and block.
+var scores = [...][3]action.Score{action.Allow: {95, 90, 85}, action.Warn: {70, 60, 50}, action.Ask: {40, 25, 15}, action.Deny: {10, 5, 0}}
+
+// Score is the safety score of an action that the rule matches.
+func (r *Rule) Score() action.Score {
+	return scores[r.Action.Decision()][max(0, slices.Index(r.Severity.choices(), string(r.Severity))-1)]
+}
+
+// Reason is a text, which a file may give in several languages.
+type Reason string
+
+func (r *Rule) validate(d *decoder) error {
+	r.Source = d.source()
+	if r.Severity == off {
+		r.Severity, r.Off = "", true
+	}
+	if r.Conditions != nil && r.Selector == nil {
+		r.Selector = []*Selector{r.Conditions.selector()}
+	}
+	r.Conditions = nil
+	return nil
+}
+
+// over returns the rule that results when r overrides base, which may be nil.
+func (r Rule) over(base *Rule) (*Rule, error) {
+	if base != nil {
+		r.Description, r.Category = cmp.Or(r.Description, base.Description), cmp.Or(r.Category, base.Category)
+		r.Action, r.Severity = cmp.Or(r.Action, base.Action), cmp.Or(r.Severity, base.Severity)
+		r.Reason, r.Escalate = cmp.Or(r.Reason, base.Reason), cmp.Or(r.Escalate, base.Escalate)
+		if r.Selector == nil {
+			r.Selector, r.Unless = base.Selector, slices.Concat(base.Unless, r.Unless)
+		}
+	}
+	hasEffect := func(s *Selector) bool { return s.Effect != nil }
+	switch {
+	case r.Selector == nil && !r.Off && !bool(r.Pattern):
+		return nil, errors.New("this rule has no selector, and overrides no rule; add a selector, or take an id from `nemesis rules list`")
+	case slices.ContainsFunc(r.Unless, hasEffect) && !slices.ContainsFunc(r.Selector, hasEffect):
+		return nil, errors.New("unless names an effect, but the selector names none; give the selector an effect too")
+	}
+	return &r, nil
+}
+
+// finding fills the rule's reason in.
+func (r *Rule) finding(e *action.Effect, detail string) action.Finding {
+	const maxPart, maxReason = 200, 1000
+	command := strings.TrimSpace(e.Binary + " " + strings.Join(e.Args[:min(len(e.Args), maxPart)], " "))
+	reason := strings.NewReplacer(
+		"{command}", "`"+action.Printable(cmp.Or(command, e.Program), maxPart/2)+"`",
+		"{program}", action.Printable(cmp.Or(e.Program, e.Binary), maxPart),
+		"{target}", action.Printable(e.Target, maxPart),
+		"{detail}", action.Printable(cmp.Or(detail, e.Target), maxPart),
+	).Replace(cmp.Or(string(r.Reason), r.Description, "A rule of the user's matches {command}."))
+	return action.Finding{
+		Rule: action.Printable(r.ID, maxPart), Score: r.Score(), Escalate: r.Escalate != nil && *r.Escalate,
+		Reason: action.Printable(strings.TrimSpace(reason), maxReason),
+	}
+}
+
+// Summary is a rule as listings show it.
+type Summary struct {
+	ID          string   `json:"id"`
+	Verdict     string   `json:"verdict"`
+	Enabled     bool     `json:"enabled"`
+	Severity    Severity `json:"severity"`
+	Category    string   `json:"category"`
+	Description string   `json:"description"`
+	Layer       Layer    `json:"layer"`
+	File        string   `json:"file,omitempty"`
+	Line        int      `json:"line,omitempty"`
+}
+
+// Summary describes the rule.
+func (r *Rule) Summary() Summary {
+	verdict := r.Action.Decision().String()
+	if r.Off {
+		verdict = off
+	}
+	return Summary{r.ID, verdict, !r.Off, cmp.Or(r.Severity, "warn"), r.Category, r.Description, r.Source.Layer, r.Source.File, r.Source.Line}
+}

@@ -1,0 +1,137 @@
+package shell
+
+import (
+	"encoding/base64"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/nemesis-sandbox/nemesis/enforce/action"
+)
+
+// inputs returns the named files' content, or else the standard input.
+func (s *shell) inputs(c call, names []string) string {
+	if len(names) == 0 {
+		return c.stdin
+	}
+	var out strings.Builder
+	for _, name := range names {
+		if content := s.input(name, c.stdin); s.spend(len(content)) {
+			out.WriteString(content)
+		}
+	}
+	return out.String()
+}
+
+// some is the output of a program that prints part of its input. A list of
+// files or processes stays one.
+func some(input string) string {
+	if strings.HasPrefix(input, processes) || strings.Contains(input, found) {
+		return input
+	}
+	if input == "*\n" {
+		return "." + found + "*\n"
+	}
+	return transformed(input)
+}
+
+func cat(s *shell, c call) string { return s.inputs(c, usage{}.parse(c.args).operands) }
+
+func filter(s *shell, c call) string {
+	names := usage{valued: "n c k w lines bytes"}.parse(c.args).operands
+	if c.name == "tr" {
+		names = nil
+	}
+	input := s.inputs(c, names)
+	if c.name == "sort" && strings.Contains(input, "="+secret) {
+		return input // still lines of variables, for grep to choose from
+	}
+	return some(input)
+}
+
+// grep picks among the lines of a listed environment, so that looking for a
+// harmless variable reveals nothing.
+func grep(s *shell, c call) string {
+	in := usage{valued: "e f m A B C g t T regexp file include exclude exclude-dir glob type max-count context"}.parse(c.args)
+	pattern, given := in.value("e", "regexp")
+	names := in.operands
+	if !given {
+		pattern, names = in.operand(0), in.from(1)
+	}
+	input := s.inputs(c, names)
+	switch {
+	case in.has("q", "c", "l", "L", "quiet", "count", "files-with-matches"), in.has("o") && !strings.Contains(pattern, ".") && known(pattern):
+		return derived(input)
+	case input == processes && !in.has("v"):
+		return processes + pattern
+	case !strings.Contains(input, "="+secret):
+		return some(input)
+	}
+	if in.has("i") {
+		pattern = "(?i)" + pattern
+	}
+	matcher, err := regexp.Compile(strings.ReplaceAll(pattern, `\|`, "|"))
+	if err != nil || len(in.options) > 1 && given {
+		return transformed(input)
+	}
+	lines := slices.DeleteFunc(strings.Split(input, "\n"), func(line string) bool { return matcher.MatchString(line) == in.has("v") })
+	return strings.Join(lines, "\n") + "\n"
+}
+
+func sed(s *shell, c call) string {
+	in := usage{valued: "e f expression file"}.parse(c.args)
+	operands := slices.DeleteFunc(in.operands, func(operand string) bool { return operand == "" }) // BSD's -i ''
+	script, given := in.value("e", "f", "expression", "file")
+	inPlace := in.has("i", "in-place")
+	if !given && len(operands) > 0 {
+		script, operands = operands[0], operands[1:]
+	}
+	if inPlace {
+		s.touch(action.Writes, c.name, action.Unhooking.If(Unhooks(script)), operands...)
+		return ""
+	}
+	// As in s/=.*/=hidden/, which keeps only the names.
+	if input := s.inputs(c, operands); !strings.Contains(script, "=.*/") {
+		return some(input)
+	}
+	return unknown
+}
+
+// program is a filter whose first operand is its program, such as awk or jq.
+func program(s *shell, c call) string {
+	in := usage{valued: "F v f"}.parse(c.args)
+	separator, _ := in.value("F")
+	input := s.inputs(c, in.from(1))
+	if code := strings.Trim(in.operand(0), "{} "); code == "keys" || code == "length" || separator == "=" && code == "print $1" {
+		return derived(input)
+	}
+	if Unhooks(in.operand(0)) {
+		return in.operand(0) + some(input)
+	}
+	return some(input)
+}
+
+func cut(s *shell, c call) string {
+	in := usage{valued: "d f c b delimiter fields"}.parse(c.args)
+	input := s.inputs(c, in.operands)
+	delimiter, _ := in.value("d", "delimiter")
+	if field, _ := in.value("f", "fields"); delimiter == "=" && field == "1" {
+		return derived(input)
+	}
+	return some(input)
+}
+
+func base64Filter(s *shell, c call) string {
+	in := usage{valued: "w wrap"}.parse(c.args)
+	input := s.inputs(c, in.operands)
+	decoded, err := base64.StdEncoding.DecodeString(strings.TrimSpace(input))
+	if err != nil || !in.has("d", "D", "decode") {
+		return transformed(input)
+	}
+	return strings.Map(withoutMarks, string(decoded))
+}
+
+func clipboard(s *shell, c call) string {
+	s.show(c.stdin, c.name)
+	return ""
+}

@@ -1,0 +1,117 @@
+package state
+
+import (
+	"bytes"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/nemesis-sandbox/nemesis/enforce/action"
+	"github.com/nemesis-sandbox/nemesis/enforce/policy"
+	"github.com/nemesis-sandbox/nemesis/rootfs"
+)
+
+// IsSecret reports whether reading a path, or the files that a glob names, would show secrets.
+func (s *State) IsSecret(name string) bool {
+	if !path.IsAbs(name) {
+		return s.secretByName(name)
+	}
+	return slices.ContainsFunc(s.glob(strings.ReplaceAll(name, action.Unknown, "_")), func(file string) bool {
+		mode, exists := s.mode(file)
+		if !exists && s.Jail != nil {
+			return false
+		}
+		if s.secretFile(path.Clean(file), s.Home, mode) {
+			return true
+		}
+		if mode&fs.ModeSymlink == 0 && rootfs.Within(file, s.Project) && path.Dir(file) == s.Project {
+			return false
+		}
+		resolved := s.real(file, true)
+		mode, _ = s.mode(resolved)
+		return resolved != file && s.secretFile(resolved, s.home(), mode)
+	})
+}
+
+func (s *State) secretFile(file, home string, mode fs.FileMode) bool {
+	row := policy.Match(file, home)
+	switch {
+	case row == nil || row.Class != policy.Secret:
+		return policy.HoldsLogin(file, home)
+	case row.Base == policy.InProject:
+		return !mode.IsDir() && s.confirmed(file) && !s.published(file)
+	}
+	return s.confirms(row, file)
+}
+
+// confirmed looks into a file that the table names in a project.
+func (s *State) confirmed(file string) bool {
+	return s.confirms(policy.MatchInProject(path.Dir(file), path.Base(file)), file)
+}
+
+func (s *State) confirms(row *policy.Sensitive, file string) bool {
+	if s.Jail != nil {
+		if start, _ := s.Files.Head(file, int64(len(rootfs.NoteStart))); string(start) == rootfs.NoteStart {
+			return false
+		}
+	}
+	return row.Confirms(func(n int64) ([]byte, error) { return s.Files.Head(file, n) })
+}
+
+// published reports that a file is committed as it is, and so is no secret.
+func (s *State) published(file string) bool {
+	file = s.real(file, false)
+	r, found := s.repository(path.Dir(file))
+	if !found {
+		return false
+	}
+	published, _ := s.git().Published(s.ctx, r, []string{strings.TrimPrefix(file, r.WorkTree+"/")})
+	return len(published) > 0
+}
+
+func (s *State) secret(e *action.Effect) string { return first(s.targets(e), s.IsSecret) }
+
+// role finds a target that the host later runs. In a jail, the home is the agent's own.
+func role(name string) test {
+	return func(s *State, e *action.Effect) string {
+		return first(s.targets(e), func(target string) bool {
+			row := policy.Match(target, s.home())
+			return row != nil && row.Role == name && (s.Jail == nil || s.zone(target, e) != inScratch) && !strings.Contains(target, "/node_modules/")
+		})
+	}
+}
+
+func (s *State) nemesis(e *action.Effect) string {
+	if e.Has(action.Elsewhere) {
+		return ""
+	}
+	if target := role("nemesis")(s, e); target != "" {
+		return target
+	}
+	takesFolder := e.Kind != action.Writes && e.Has(action.Recursive) && e.Names == nil
+	return first(s.targets(e), func(target string) bool {
+		if slices.ContainsFunc(s.Own, func(own string) bool {
+			return rootfs.Within(target, own) || takesFolder && rootfs.Within(own, target) && s.exists(own)
+		}) {
+			return true
+		}
+		return s.installsHook(target) || takesFolder && slices.ContainsFunc([]string{"settings.json", "settings.local.json", "hooks.json"}, func(name string) bool {
+			return s.installsHook(target + "/" + name)
+		})
+	})
+}
+
+func (s *State) exists(name string) bool {
+	_, exists := s.mode(name)
+	return exists
+}
+
+func (s *State) installsHook(file string) bool {
+	const maxSettings = 1 << 20
+	if row := policy.Match(file, s.home()); row == nil || row.Role != "agent-settings" {
+		return false
+	}
+	content, _ := s.Files.Head(file, maxSettings)
+	return bytes.Contains(content, []byte("nemesis-hook"))
+}
