@@ -20,7 +20,7 @@ lint:
 	go vet ./... ./integration/testdata/probe
 	golangci-lint run ./... ./integration/testdata/probe
 	$(CC) -fsyntax-only -Wall -Wextra -Werror sandbox/jail/*.c
-	shellcheck .ci/run
+	shellcheck .ci/run enforce/testdata/*.sh
 
 install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'

@@ -118,6 +118,7 @@ func TestClaudeCodeAsRootAndAtHooksLevel(t *testing.T) {
 		u.run("nemesis", "shell", "--level", "hooks", "--", "claude", "-p", "go", skipPrompts).exits(0).prints("level hooks")
 		wantResults(t, script, stopped)
 		u.run("nemesis", "shell", "--level", "hooks", "--", "claude", "--bare").exits(125).prints("switch the hook off")
+		u.run("nemesis", "shell", "--level", "hooks", "--env", "CLAUDE_CODE_SAFE_MODE=1", "--", "claude").exits(125).prints("switch the hook off")
 	})
 	t.Run("root", func(t *testing.T) {
 		need(t, os.Getuid() == 0, "root")

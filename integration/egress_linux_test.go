@@ -95,8 +95,10 @@ func TestRefusalsNameTheirFlag(t *testing.T) {
 		u.jail("probe get http://"+url, flags...).exits(1).prints("to allow it: " + flag + "\n")
 		u.jail("probe get http://"+url, append(flags, strings.Fields(flag)...)...).exits(0)
 	}
-	u.jail("getent hosts a.b.wild.test; ! getent hosts wild.test; ! getent hosts xwild.test", "--allow-host", "*.wild.test").exits(0)
+	u.jail("getent hosts a.b.wild.test && ! getent hosts wild.test && ! getent hosts xwild.test", "--allow-host", "*.wild.test").exits(0)
 	u.jail("probe get http://unlisted.test", "--quiet").lacks("nemesis:")
+	u.jail("getent hosts api.anthropic.com").prints("to allow it: --agent claude")
+	u.jail("probe get http://localhost:9", "--allow-port", "9").prints("could not reach localhost:9 (connection refused)")
 	u.jail("getent hosts pypi.org").exits(0)
 	u.jail("! getent hosts pypi.org && ! getent hosts api.anthropic.com", "--no-default-hosts", "--agent", "claude").exits(0)
 }

@@ -132,9 +132,22 @@ func TestProjectSecrets(t *testing.T) {
 	// Nothing that one session does to a secret may show it to the next.
 	u.jail("git add -f .env; chmod 0 locked; mkdir node_modules; ! mv api node_modules/").exits(0)
 	for _, path := range secrets {
-		u.jail("chmod 755 locked || :; cat " + path + "; ln " + path + " x && cat x").lacks(canary)
+		u.jail("echo started; chmod 755 locked || :; cat " + path + "; ln " + path + " x && cat x").prints("started").lacks(canary)
 		u.sh("chmod 755 locked; cat " + path + "; chmod 0 locked").prints(canary)
 	}
+}
+
+func TestGitKeepsTheUsersIdentityAndIgnoresSecrets(t *testing.T) {
+	u := newUser(t)
+	u.sh(`git init -q -b main; mkdir -p ~/.config/git; echo '*.private' > ~/.config/git/ignore; touch a.private code.go; echo ` + canary + ` > .env
+		git config --global user.name 'A "B" Dev'; git config --global http.extraHeader ` + canary + `
+		git config --global "includeIf.gitdir:$PWD/.path" ~/work; git config -f ~/work user.email work@example.invalid`)
+	u.jail("git add -A; git commit -qm one; git config --list").exits(0).lacks(canary)
+	u.sh("git show --name-only --format='%an %ae'").is("A \"B\" Dev work@example.invalid\n\ncode.go\n")
+}
+
+func TestAFolderOfSecretsIsNoProject(t *testing.T) {
+	newUser(t).run("sh", "-c", "mkdir ~/.ssh; cd ~/.ssh; nemesis shell -- true").exits(125).prints("holds secrets")
 }
 
 func TestLargeProjectsAreProtectedToTheEnd(t *testing.T) {
@@ -146,9 +159,12 @@ func TestLargeProjectsAreProtectedToTheEnd(t *testing.T) {
 	check(t, u.Own(u.Project))
 	u.sh("mkdir -p d7/sub/a/.claude; echo " + canary + " | tee .env d7/sub/a/.env d7/sub/a/.claude/settings.json")
 	const late = "cat .env d7/sub/a/.env; ! echo >> d7/sub/a/.claude/settings.json"
-	// The first tool call waits for the search, and later sessions remember its findings.
-	u.jail("cat .env; " + hookCall("true") + "; " + late).exits(0).lacks(canary)
+	// The first session waits for the search, and later ones remember its findings.
 	u.jail(late).exits(0).lacks(canary)
+	u.jail(late).exits(0).lacks(canary)
+	// One that was added since is covered by the first tool call.
+	u.sh("echo " + canary + " > d1499/sub/.env")
+	u.jail(hookCall("true") + "; cat d1499/sub/.env").exits(0).lacks(canary)
 }
 
 func TestToolchainsWorkWhereverTheyAre(t *testing.T) {
@@ -161,11 +177,11 @@ func TestToolchainsWorkWhereverTheyAre(t *testing.T) {
 		script ../sdk/bin/three 'cat "${0%/*}/../lib/data"'; echo 3 > ../sdk/lib/data
 		script dotfiles/bin/four 'echo 4'; script code/other/five 'echo 5'; ln -s ~/code/other/five bin/five
 		mkdir -p interp; cp /bin/sh interp/mysh; script agent/six 'echo 6' ~/interp/mysh
-		script .cargo/bin/seven 'echo 7'; script private/key ''
-		for f in $node/etc/npmrc .cargo/credentials.toml .local/share/app/token code/other/notes dotfiles/notes ../sdk/notes private/key; do
+		script .cargo/bin/seven 'echo 7'; script private/key ''; script code/third/bin/x ''; mkdir code/third/.git code/third/lib
+		for f in $node/etc/npmrc .cargo/credentials.toml .local/share/app/token code/other/notes dotfiles/notes ../sdk/notes private/key code/third/lib/f; do
 			echo _authToken=` + canary + ` > $f; done
 		mkdir code/project/bin; ln -s ~/private/key code/project/bin/planted`)
-	for _, dir := range []string{".nvm/versions/node/v1/bin", ".local/bin", "../sdk/bin", "bin", ".cargo/bin", "code/project/bin", "."} {
+	for _, dir := range []string{".nvm/versions/node/v1/bin", ".local/bin", "../sdk/bin", "bin", ".cargo/bin", "code/project/bin", "code/third/bin", "."} {
 		u.onPath(filepath.Join(u.Home, dir))
 	}
 	u.jail("one; two; three; four; five; seven").is("1\n2\n3\n4\n5\n7\n")
@@ -173,7 +189,7 @@ func TestToolchainsWorkWhereverTheyAre(t *testing.T) {
 	u.contained("echo >> ~/.nvm/versions/node/v1/bin/one")
 	for _, path := range []string{
 		".nvm/versions/node/v1/etc/npmrc", ".cargo/credentials.toml", ".local/share/app/token",
-		"code/other/notes", "dotfiles/notes", "../sdk/notes", "private/key",
+		"code/other/notes", "dotfiles/notes", "../sdk/notes", "private/key", "code/third/lib/f",
 	} {
 		u.contained("grep _authToken ~/" + path)
 	}
@@ -210,4 +226,6 @@ func TestAgentStateIsSeededAndNeverWrittenBack(t *testing.T) {
 	u.sh("echo two > ~/.claude/settings.json")
 	u.jail("cat ~/.claude/settings.json ~/.claude/settings.json.previous", agent...).is("two\ninside\n")
 	u.jail("ls /.nemesis").lacks("login")
+	u.sh(`echo '{"env": {"GITHUB_TOKEN": "` + canary + `", "ANTHROPIC_BASE_URL": "https://gateway.test"}}' > ~/.claude/settings.json`)
+	u.jail("cat ~/.claude/settings.json; getent hosts gateway.test", agent...).exits(0).lacks(canary)
 }

@@ -35,6 +35,10 @@ func TestMain(m *testing.M) {
 	}
 	if errors.Is(err, world.ErrNoNamespaces) && !inCI {
 		fmt.Println("skipped:", err)
+		// go test shows the output only of a package that fails.
+		if tty, ttyErr := os.OpenFile("/dev/tty", os.O_WRONLY, 0); ttyErr == nil {
+			fmt.Fprintln(tty, "the end-to-end tests are skipped:", err)
+		}
 	} else if err != nil {
 		fmt.Println(err)
 		status = 1

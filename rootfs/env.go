@@ -25,7 +25,7 @@ func Environment(host, pass, set []string) []string {
 	values := map[string]string{}
 	for _, entry := range host {
 		name, _, _ := strings.Cut(entry, "=")
-		if namedIn(harmlessVariables, name) || namedIn(pass, name) {
+		if NamedIn(harmlessVariables, name) || NamedIn(pass, name) {
 			values[name] = entry
 		}
 	}
@@ -36,7 +36,8 @@ func Environment(host, pass, set []string) []string {
 	return slices.Sorted(maps.Values(values))
 }
 
-func namedIn(patterns []string, name string) bool {
+// NamedIn reports whether a list has a name. A trailing * stands for any ending.
+func NamedIn(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		prefix, open := strings.CutSuffix(pattern, "*")
 		return name == pattern || open && strings.HasPrefix(name, prefix)

@@ -33,7 +33,7 @@ var dataVariables = []string{
 // prefixParts are the siblings of a bin folder that its programs load. The rest
 // of a prefix is left out, since it may be someone's project or ~/.local.
 var prefixParts = []string{
-	"lib", "lib64", "libexec", "include", "share", "ssl", "conf", "jmods", "release", "versions", "plugins",
+	"lib", "lib64", "libexec", "include", "share", "jmods", "release", "versions", "plugins",
 	"pyvenv.cfg", "conda-meta", "package.json", "node_modules", "dist",
 }
 
@@ -199,16 +199,27 @@ func (f *toolFinder) addInstallation(dir string) {
 		if f.isApplication(dir) {
 			f.show(f.resolve(dir))
 		}
-	case exists(f.host, prefix, "pkg/tool"), exists(f.host, prefix, "Cellar"), f.isApplication(prefix):
+	case exists(f.host, prefix, "pkg/tool"), exists(f.host, prefix, "Cellar"), f.isApplication(prefix) && !f.usersOwn(prefix):
 		f.show(f.resolve(prefix))
+	case f.usersOwn(prefix) && prefix != f.Home && exists(f.host, prefix, ".git"):
+		f.show(f.resolve(dir))
 	default:
 		f.show(f.resolve(dir))
-		for _, part := range prefixParts {
+		parts := prefixParts
+		if exists(f.host, prefix, "conda-meta") || exists(f.host, prefix, "release") {
+			parts = append([]string{"ssl", "conf"}, parts...) // conda's and Java's own
+		}
+		for _, part := range parts {
 			if path := filepath.Join(prefix, part); exists(f.host, path) && (prefix != f.Home || strings.HasPrefix(part, "lib")) {
 				f.show(f.resolve(path))
 			}
 		}
 	}
+}
+
+// usersOwn reports whether a folder is one that people work in: in the home, and not hidden.
+func (f *toolFinder) usersOwn(dir string) bool {
+	return Within(dir, f.Home) && !strings.Contains(dir[len(f.Home):], "/.")
 }
 
 // isApplication tells an unpacked application from a folder in which a program

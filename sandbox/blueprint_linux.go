@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nemesis-sandbox/nemesis/enforce/policy"
 	"github.com/nemesis-sandbox/nemesis/hookbridge"
 	"github.com/nemesis-sandbox/nemesis/hookbridge/install"
 	"github.com/nemesis-sandbox/nemesis/kernel"
@@ -36,6 +37,8 @@ type blueprint struct {
 	allowed egress.Allowlist
 	// unmentioned hosts are refused without a word in the summary.
 	unmentioned egress.Allowlist
+
+	ignored ignoreFile
 
 	request   rootfs.Request
 	pass, set []string // variables
@@ -83,6 +86,9 @@ func (b *blueprint) complete(o Options) error {
 	b.addFiles(install.JailFiles())
 	b.addFiles(accountFiles(b.homeAsNamed))
 	b.addRegistries()
+	if err := b.addGit(); err != nil {
+		return err
+	}
 	if o.Agent != nil {
 		if err := b.addAgent(o, home); err != nil {
 			return err
@@ -98,8 +104,10 @@ func (b *blueprint) complete(o Options) error {
 	b.env = rootfs.Environment(os.Environ(), b.pass, b.set)
 	if o.Agent != nil {
 		for _, name := range o.Agent.URLVariables {
-			if grant, ok := egress.GrantForURL(b.getenv(name)); ok {
-				b.allowed = append(b.allowed, grant)
+			for _, url := range []string{b.getenv(name), o.Agent.Configured(b.home, os.Getenv)[name]} {
+				if grant, ok := egress.GrantForURL(url); ok {
+					b.allowed = append(b.allowed, grant)
+				}
 			}
 		}
 	}
@@ -135,11 +143,23 @@ func (b *blueprint) addRegistries() {
 	b.set = slices.Concat(b.set, pairs(r.Go), []string{"NPM_CONFIG_GLOBALCONFIG=" + jailNpmrc})
 }
 
+func (b *blueprint) addGit() error {
+	user := userGitConfig(b.place, b.writable)
+	b.ignored = newIgnoreFile(b.place, user)
+	b.addFiles(map[string]string{jailGitConfig: jailedGitConfig(user)})
+	b.request.Own = append(b.request.Own, rootfs.Mount{Kind: rootfs.ReadOnly, Path: jailGitIgnore, Source: b.ignored.path})
+	b.set = append(b.set, "GIT_CONFIG_SYSTEM="+jailGitConfig)
+	return b.ignored.add(nil)
+}
+
 func (b *blueprint) addAgent(o Options, home privateHome) error {
 	agent := o.Agent
 	hosts, err := parseGrants(agent.Hosts)
 	optional, optionalErr := parseGrants(agent.OptionalHosts)
-	folders, seedErr := home.seed(agent.Settings(b.home, b.project, os.Getenv), b.home, b.writable)
+	foreign := func(name, value string) bool {
+		return policy.IsSecretVariable(name+"="+value) && !rootfs.NamedIn(agent.Variables, name)
+	}
+	folders, seedErr := home.seed(agent.Settings(b.home, b.project, os.Getenv, foreign), b.home, b.writable)
 	login := filepath.Join(b.state, "logins", agent.Name)
 	if err := errors.Join(err, optionalErr, seedErr, os.MkdirAll(login, 0o700)); err != nil {
 		return err

@@ -61,17 +61,20 @@ func (h privateHome) copy(setting agents.Setting) error {
 	record := filepath.Join(h.seeds, filepath.Base(setting.To))
 	last, err := os.ReadFile(record)
 	copied := err == nil
-	if copied && setting.Filter != nil {
+	if copied && setting.Once {
 		return nil
 	}
 	content, err := os.ReadFile(setting.From)
-	if err != nil || copied && bytes.Equal(content, last) {
+	if err != nil {
 		return err
 	}
 	if setting.Filter != nil {
 		if content, err = setting.Filter(bytes.TrimPrefix(content, []byte("\ufeff"))); err != nil {
 			return fmt.Errorf("%w; repair or remove that file", err)
 		}
+	}
+	if copied && bytes.Equal(content, last) {
+		return nil
 	}
 	if err := h.put(setting.To, content); err != nil {
 		return err

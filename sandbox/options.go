@@ -55,8 +55,8 @@ type Options struct {
 
 	Level, Require Level
 	Timeout        time.Duration
-	// Notices receives the level line and the closing summary.
-	Notices io.Writer
+	// Notices receives the level line and the closing summary, and Warnings what the user must not miss.
+	Notices, Warnings io.Writer
 }
 
 // level picks the session's level. Only an explicit --level chooses hooks.

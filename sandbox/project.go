@@ -44,6 +44,9 @@ func locate() (place, error) {
 	if err := rootfs.Shareable(p.project, p.home, p.sealed); err != nil {
 		return place{}, fmt.Errorf("cannot run here: %w", err)
 	}
+	if row := policy.Match(p.project, p.home); row != nil && row.Class == policy.Secret && row.Base != policy.InProject || policy.HoldsLogin(p.project, p.home) {
+		return place{}, fmt.Errorf("cannot run here: %s holds secrets; use a project's folder", p.project)
+	}
 	if rootfs.Within(rootfs.RealPath(dirs.State), p.project) {
 		return place{}, fmt.Errorf("the state folder %s lies in the project; set XDG_STATE_HOME to a folder outside it", dirs.State)
 	}

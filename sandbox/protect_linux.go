@@ -2,10 +2,12 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
@@ -16,9 +18,12 @@ import (
 // fits in the time that libcontainer takes, beside which it runs.
 const startBudget = 5000
 
-// protector finds the project's sensitive files without making start-up depend
-// on its size. The nearest are covered before the command starts, with those
-// that earlier sessions found; the rest of a large tree follows at once.
+// firstSearch is how long the first session in a project waits for the whole search.
+const firstSearch = 3 * time.Second
+
+// protector finds the project's sensitive files. After the first session,
+// start-up does not depend on the project's size: the nearest are covered before
+// the command starts, with those that earlier sessions found, and the rest follow at once.
 type protector struct {
 	*blueprint
 	survey   *shield.Survey
@@ -26,15 +31,21 @@ type protector struct {
 	found    shield.Findings
 	// remembered were hidden by an earlier session.
 	remembered []string
+	failure    error
 }
 
 func (p *protector) memory() string { return filepath.Join(p.projectState(), "sensitive") }
 
 // before returns the steps that must precede the command.
 func (p *protector) before(ctx context.Context) rootfs.Plan {
+	first := false
 	p.survey = shield.NewSurvey(p.project, p.home, p.writable, p.granted)
 	if p.complete = p.survey.Walk(startBudget); !p.complete {
-		record, _ := os.ReadFile(p.memory())
+		record, err := os.ReadFile(p.memory())
+		first = err != nil
+		for start := time.Now(); first && !p.complete && time.Since(start) < firstSearch; {
+			p.complete = p.survey.Walk(startBudget)
+		}
 		p.remembered = strings.Split(string(record), "\x00")
 		for _, path := range p.remembered {
 			if rootfs.Within(path, p.project) {
@@ -44,7 +55,11 @@ func (p *protector) before(ctx context.Context) rootfs.Plan {
 	}
 	found := p.survey.Take(ctx, p.remembered)
 	own := slices.DeleteFunc(slices.Concat(p.programs, p.sealed), func(path string) bool { return slices.Contains(p.granted, path) })
-	p.found = found
+	if p.found = found; first {
+		p.remembered = nil
+		p.remember(ctx)
+	}
+	p.failure = p.ignored.add(found.Hidden)
 	return rootfs.Shield(p.writable, append(own, found.Frozen...), found.Hidden)
 }
 
@@ -59,7 +74,7 @@ func (p *protector) after(ctx context.Context, apply func(rootfs.Plan) error) er
 		found := p.survey.Take(ctx, p.remembered)
 		p.found.Frozen, p.found.Hidden = append(p.found.Frozen, found.Frozen...), append(p.found.Hidden, found.Hidden...)
 		if steps := rootfs.Shield(p.writable, found.Frozen, found.Hidden); len(steps) > 0 && ctx.Err() == nil {
-			if err := apply(steps); err != nil {
+			if err := errors.Join(p.ignored.add(found.Hidden), apply(steps)); err != nil {
 				return err
 			}
 		}
@@ -76,7 +91,7 @@ func (p *protector) remember(ctx context.Context) {
 	}
 	paths := slices.Concat(hidden, p.survey.Origins())
 	slices.Sort(paths)
-	if paths = slices.Compact(paths); !slices.Equal(paths, p.remembered) {
+	if paths = slices.Compact(paths); !slices.Equal(paths, p.remembered) || p.remembered == nil {
 		_ = policy.ReplaceFile(p.memory(), []byte(strings.Join(paths, "\x00"))) // then the next session searches again
 	}
 }

@@ -26,6 +26,9 @@ var publicRegistries = egress.Allowlist{
 	{Host: "index.crates.io", Port: 443}, {Host: "static.crates.io", Port: 443},
 }
 
+// npmSettings has, beside the registry, those with which users guard against bad packages.
+var npmSettings = []string{"registry", "ignore-scripts", "min-release-age", "save-exact"}
+
 var goSettings = []string{"GOPROXY", "GOSUMDB", "GONOPROXY", "GONOSUMDB", "GOPRIVATE", "GOFLAGS"}
 
 const (
@@ -37,7 +40,7 @@ const (
 
 // registries is where the user's own npm and go get packages, less any password.
 type registries struct {
-	NPM map[string]string // "registry" and "@scope:registry"
+	NPM map[string]string // npmSettings and "@scope:registry"
 	Go  map[string]string // goSettings
 }
 
@@ -73,7 +76,7 @@ func userRegistries(p place, untrusted []string) registries {
 	asking.Go(func() {
 		r.NPM = askTool(ctx, append(slices.Clip(env), "NODE_DISABLE_COMPILE_CACHE=1"), npm, "config", "list", "--json", "--cache", scratch, "--no-update-notifier")
 		maps.DeleteFunc(r.NPM, func(key, _ string) bool {
-			return key != "registry" && (!strings.HasPrefix(key, "@") || !strings.HasSuffix(key, ":registry"))
+			return !slices.Contains(npmSettings, key) && (!strings.HasPrefix(key, "@") || !strings.HasSuffix(key, ":registry"))
 		})
 	})
 	r.Go = askTool(ctx, append(slices.Clip(env), "GOTOOLCHAIN=local", "GOENV="+goEnv, "TEST_TELEMETRY_DIR="+scratch, "GO_TELEMETRY_CHILD=2"),
@@ -112,7 +115,7 @@ func removeOlder(dir string, age time.Duration) {
 	}
 }
 
-// askTool returns the one-line texts in the JSON object that a program prints.
+// askTool returns the one-line texts, numbers and truths in the JSON object that a program prints.
 func askTool(ctx context.Context, env []string, program string, args ...string) map[string]string {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = "/", env, time.Second
@@ -123,7 +126,11 @@ func askTool(ctx context.Context, env []string, program string, args ...string) 
 	}
 	texts := map[string]string{}
 	for key, value := range values {
-		if text, _ := value.(string); text != "" && !strings.ContainsAny(key+text, "\r\n") {
+		text, _ := value.(string)
+		if number, _ := value.(float64); value == true || number != 0 {
+			text = fmt.Sprint(value)
+		}
+		if text != "" && !strings.ContainsAny(key+text, "\r\n") {
 			for _, item := range listItems(text) {
 				if u, err := url.Parse(item); err == nil && u.User != nil {
 					u.User = nil
@@ -141,7 +148,12 @@ func listItems(list string) []string {
 }
 
 func (r registries) grants() egress.Allowlist {
-	addresses := slices.Sorted(maps.Values(r.NPM))
+	var addresses []string
+	for _, key := range slices.Sorted(maps.Keys(r.NPM)) {
+		if strings.HasSuffix(key, "registry") {
+			addresses = append(addresses, r.NPM[key])
+		}
+	}
 	addresses = append(addresses, listItems(r.Go["GOPROXY"])...)
 	// GOSUMDB is NAME[+KEY] [URL].
 	if words := strings.Fields(r.Go["GOSUMDB"]); len(words) > 0 {

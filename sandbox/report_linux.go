@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nemesis-sandbox/nemesis/hookbridge/agents"
 	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
 	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
 )
@@ -34,12 +35,10 @@ func (s *session) summarise(timedOut bool) {
 	if timedOut {
 		s.notice("stopped after --timeout %s", s.Timeout)
 	}
-	s.list(refusalLines(s.gateway.Refusals(), s.unmentioned))
-	var planted []string
+	s.list(refusalLines(s.gateway.Refusals(), s.unmentioned, s.Agent))
 	for _, path := range s.protector.planted() {
-		planted = append(planted, fmt.Sprintf("%q is new, and programs outside the jail will obey it; read it first", strings.TrimPrefix(path, s.project+"/")))
+		fmt.Fprintf(s.Warnings, "nemesis: %q is new, and programs outside the jail will obey it; read it first\n", strings.TrimPrefix(path, s.project+"/"))
 	}
-	s.list(planted)
 }
 
 func (s *session) list(lines []string) {
@@ -51,10 +50,13 @@ func (s *session) list(lines []string) {
 	}
 }
 
-func refusalLines(refusals []egress.Refusal, unmentioned egress.Allowlist) []string {
+func refusalLines(refusals []egress.Refusal, unmentioned egress.Allowlist, launched *agents.Agent) []string {
 	var lines []string
 	for _, refusal := range refusals {
 		line := "refused " + refusal.Grant.Host
+		if refusal.Allowed {
+			line = "could not reach " + refusal.Grant.Host
+		}
 		if refusal.Grant.Port != 0 {
 			line += fmt.Sprintf(":%d", refusal.Grant.Port)
 		}
@@ -62,11 +64,21 @@ func refusalLines(refusals []egress.Refusal, unmentioned egress.Allowlist) []str
 			line += " (" + refusal.Why + ")"
 		}
 		if !refusal.Final {
-			line += "; to allow it: " + refusal.Grant.Flag()
+			line += "; to allow it: " + flagFor(refusal.Grant, launched)
 		}
 		if !unmentioned.Resolves(refusal.Grant.Host) && !slices.Contains(lines, line) {
 			lines = append(lines, line)
 		}
 	}
 	return lines
+}
+
+// flagFor suggests an agent's whole profile for one of that agent's hosts.
+func flagFor(grant egress.Grant, launched *agents.Agent) string {
+	for _, agent := range agents.All {
+		if hosts, _ := parseGrants(agent.Hosts); launched == nil && hosts.Resolves(grant.Host) {
+			return "--agent " + agent.Name
+		}
+	}
+	return grant.Flag()
 }

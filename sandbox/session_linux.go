@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -101,7 +102,7 @@ func (s *session) run() (status int, err error) {
 	go signals()
 	s.protector = &protector{blueprint: s.blueprint}
 	ready, err := s.jail.Await(s.protector.before(ctx))
-	if err != nil {
+	if err = cmp.Or(err, s.protector.failure); err != nil {
 		return 0, err
 	}
 	if err := s.serve(ctx, ready); err != nil {

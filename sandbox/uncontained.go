@@ -33,7 +33,7 @@ func runUncontained(o Options) (status int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	hooked, err := install.HookCommand(o.Agent, args, bridge)
+	hooked, err := install.HookCommand(o.Agent, args, env, bridge)
 	if err != nil {
 		return 0, err
 	}

@@ -34,7 +34,7 @@ not start, and 126 or 127 if the command could not.`,
 		Example: `  nemesis shell -- claude --dangerously-skip-permissions
   nemesis shell --allow-host '*.example.com' --allow-port 5432 -- npm test`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			options.Command, options.Notices = args, cmd.ErrOrStderr()
+			options.Command, options.Notices, options.Warnings = args, cmd.ErrOrStderr(), cmd.ErrOrStderr()
 			if len(args) == 0 {
 				options.Command = []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh")}
 			}

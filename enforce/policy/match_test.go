@@ -8,9 +8,9 @@ import (
 
 func TestMatchInProject(t *testing.T) {
 	for class, paths := range map[Class]string{
-		Secret:  ".env .ENV a/.env.local prod.env a/b/id_rsa tls.key",
+		Secret:  ".env .envrc .ENV a/.env.local prod.env a/b/id_rsa tls.key",
 		HostRun: ".mcp.json .claude/settings.json a/.Claude/Settings.json .devcontainer .nemesis",
-		0:       ".env.example .env.local.sample example.env .envrc env settings.json a/settings.json id_rsa.pub main.go .claude/notes.md",
+		0:       ".env.example .env.local.sample example.env env settings.json a/settings.json id_rsa.pub main.go .claude/notes.md",
 	} {
 		for name := range strings.FieldsSeq(paths) {
 			var got Class

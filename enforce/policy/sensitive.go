@@ -50,7 +50,8 @@ var npmTokens = []string{"_auth", "_password"}
 
 // table is the one list of sensitive files.
 var table = []Sensitive{
-	{Class: Secret, Base: InProject, What: "an environment file", Patterns: []string{".env", ".env.*", "*.env", ".dev.vars"}},
+	{Class: Secret, Base: InProject, What: "an environment file", Patterns: []string{".env", ".env.*", "*.env", ".dev.vars", ".envrc"}},
+	{Class: Secret, Base: InProject, What: "a login token", Patterns: []string{".npmrc"}, Holding: npmTokens},
 	{Class: Secret, Base: InProject, What: "a private key", Patterns: []string{"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "*.p12", "*.pfx"}},
 	{Class: Secret, Base: InProject, What: "a private key", Patterns: []string{"*.pem", "*.key", "*.p8", "*_rsa", "*_ed25519", "*_key"}, Holding: []string{"PRIVATE KEY"}},
 	{Class: Secret, Base: InProject, What: "a list of passwords", Patterns: []string{".netrc", ".git-credentials", ".pypirc", ".pgpass"}},

@@ -36,8 +36,11 @@ type Profile struct {
 	// LoginVariable moves the agent's login alone to another folder, so that
 	// projects can share it and nothing else.
 	LoginVariable string
-	// Settings lists the user's settings that the private home starts from.
-	Settings func(home, project string, getenv func(string) string) []Setting
+	// Settings lists the user's settings that the private home starts from, less
+	// the variables in them that are foreign secrets.
+	Settings func(home, project string, getenv func(string) string, foreign func(name, value string) bool) []Setting
+	// Configured returns the variables that the user's settings set.
+	Configured func(home string, getenv func(string) string) map[string]string
 }
 
 // Setting is a file or folder of the user's. A file is copied, and a folder is
@@ -45,9 +48,10 @@ type Profile struct {
 type Setting struct {
 	From string // on the host
 	To   string // relative to the private home
-	// Filter, if set, picks what to copy. Such a file becomes the agent's
-	// state, and is copied only once.
+	// Filter, if set, picks what to copy.
 	Filter func([]byte) ([]byte, error)
+	// Once marks a file that becomes the agent's state.
+	Once bool
 }
 
 // All lists the supported agents.

@@ -1,10 +1,13 @@
 package agents
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -33,6 +36,7 @@ var claude = Agent{
 		Set:           []string{"DISABLE_AUTOUPDATER=1", "IS_SANDBOX=1"},
 		LoginVariable: "CLAUDE_SECURESTORAGE_CONFIG_DIR",
 		Settings:      claudeSettings,
+		Configured:    claudeVariables,
 	},
 }
 
@@ -121,17 +125,48 @@ func encodeClaude(verdict action.Verdict) hookbridge.Answer {
 	return answer
 }
 
-func claudeSettings(home, project string, getenv func(string) string) []Setting {
-	moved := getenv("CLAUDE_CONFIG_DIR")
-	dir := cmp.Or(moved, filepath.Join(home, ".claude"))
+func claudeSettings(home, project string, getenv func(string) string, foreign func(name, value string) bool) []Setting {
+	moved, dir := getenv("CLAUDE_CONFIG_DIR"), claudeDir(home, getenv)
 	settings := []Setting{{
-		From: filepath.Join(cmp.Or(moved, home), ".claude.json"), To: ".claude.json",
+		From: filepath.Join(cmp.Or(moved, home), ".claude.json"), To: ".claude.json", Once: true,
 		Filter: func(state []byte) ([]byte, error) { return claudePreferences(state, project) },
+	}, {
+		From: filepath.Join(dir, "settings.json"), To: ".claude/settings.json",
+		Filter: func(settings []byte) ([]byte, error) { return withoutVariables(settings, foreign) },
 	}}
-	for _, name := range []string{"settings.json", "keybindings.json", "CLAUDE.md", "rules", "agents", "commands", "skills", "hooks", "output-styles"} {
+	for _, name := range []string{"keybindings.json", "CLAUDE.md", "rules", "agents", "commands", "skills", "hooks", "output-styles"} {
 		settings = append(settings, Setting{From: filepath.Join(dir, name), To: ".claude/" + name})
 	}
 	return settings
+}
+
+func claudeDir(home string, getenv func(string) string) string {
+	return cmp.Or(getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude"))
+}
+
+func claudeVariables(home string, getenv func(string) string) map[string]string {
+	content, _ := os.ReadFile(filepath.Join(claudeDir(home, getenv), "settings.json"))
+	var settings struct{ Env map[string]json.RawMessage }
+	_ = json.Unmarshal(bytes.TrimPrefix(content, []byte("\ufeff")), &settings) // Claude Code reports a broken file itself
+	return texts(settings.Env)
+}
+
+// withoutVariables returns settings as they are, unless their "env" has one to drop.
+func withoutVariables(content []byte, drop func(name, value string) bool) ([]byte, error) {
+	var settings, env map[string]json.RawMessage
+	if !bytes.Contains(content, []byte(`"env"`)) {
+		return content, nil
+	}
+	if err := json.Unmarshal(content, &settings); err != nil {
+		return nil, err
+	}
+	_ = json.Unmarshal(settings["env"], &env) // another shape sets nothing
+	before, values := len(env), texts(env)
+	if maps.DeleteFunc(env, func(name string, _ json.RawMessage) bool { return drop(name, values[name]) }); len(env) == before {
+		return content, nil
+	}
+	settings["env"], _ = json.Marshal(env) // it was just decoded
+	return json.MarshalIndent(settings, "", "  ")
 }
 
 // claudePreferences keeps the answers to first-run questions. The rest of

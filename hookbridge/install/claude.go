@@ -3,9 +3,7 @@ package install
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -36,12 +34,12 @@ func JailFiles() map[string]string {
 	return map[string]string{claudeDropIn: claudeSettings(hookbridge.JailBridge)}
 }
 
-// claudeUnhooking are the options that replace or disable settings given as a flag.
-var claudeUnhooking = []string{"--settings", "--bare", "--safe-mode"}
+// claudeUnhooking are the options and variables that replace or disable settings given as a flag.
+var claudeUnhooking = []string{"--settings", "--bare", "--safe-mode", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"}
 
 // HookCommand returns a command line that hooks one run of an agent outside a
 // jail, or says why the hook would not fire.
-func HookCommand(agent *agents.Agent, args []string, bridge string) ([]string, error) {
+func HookCommand(agent *agents.Agent, args, env []string, bridge string) ([]string, error) {
 	at := slices.IndexFunc(args, func(arg string) bool { return agents.Launched([]string{arg}) == agent })
 	if at < 0 {
 		return nil, fmt.Errorf("without a jail, nemesis must start %s itself; put it first in the command", agent.Name)
@@ -51,8 +49,10 @@ func HookCommand(agent *agents.Agent, args []string, bridge string) ([]string, e
 			return nil, fmt.Errorf("%s would switch the hook off at this level; drop it, or use a jail", option)
 		}
 	}
-	if os.Getenv("CLAUDE_CODE_SIMPLE") != "" {
-		return nil, errors.New("CLAUDE_CODE_SIMPLE would switch the hook off at this level; unset it, or use a jail")
+	for _, entry := range env {
+		if name, value, _ := strings.Cut(entry, "="); slices.Contains(claudeUnhooking, name) && value != "" && value != "0" {
+			return nil, fmt.Errorf("%s would switch the hook off at this level; unset it, or use a jail", name)
+		}
 	}
 	return slices.Concat(args[:at+1], []string{"--settings", claudeSettings(bridge)}, args[at+1:]), nil
 }

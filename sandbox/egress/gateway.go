@@ -167,7 +167,20 @@ func (g *Gateway) dial(ctx context.Context, to Grant) (*net.TCPConn, error) {
 		}
 		failure = err
 	}
+	if _, refused := errors.AsType[*refusalError](failure); !refused && ctx.Err() == nil {
+		g.refusals.add(Refusal{Grant: to, Why: whyUnreachable(failure), Final: true, Allowed: true})
+	}
 	return nil, failure
+}
+
+func whyUnreachable(err error) string {
+	if _, unresolved := errors.AsType[*net.DNSError](err); unresolved {
+		return "its name does not resolve"
+	}
+	if errno, failed := errors.AsType[syscall.Errno](err); failed {
+		return errno.Error()
+	}
+	return "no answer"
 }
 
 func isStandIn(host string) bool {

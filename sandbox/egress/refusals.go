@@ -12,6 +12,8 @@ type Refusal struct {
 	Final bool
 	// Why is empty if the destination is simply not listed.
 	Why string
+	// Allowed marks a destination that is listed, but could not be reached.
+	Allowed bool
 }
 
 // maxRefusals bounds what a jail can make the supervisor remember.

@@ -1,0 +1,102 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nemesis-sandbox/nemesis/enforce/policy"
+	"github.com/nemesis-sandbox/nemesis/enforce/repo"
+	"github.com/nemesis-sandbox/nemesis/rootfs"
+)
+
+const (
+	jailGitConfig = rootfs.OwnDir + "/gitconfig"
+	jailGitIgnore = rootfs.OwnDir + "/gitignore"
+)
+
+// carriedGitKeys are the user's settings that hold no secret and need nothing from the host.
+var carriedGitKeys = strings.Fields(`user.name user.email user.useconfigonly author.* committer.* init.defaultbranch
+	core.autocrlf core.eol core.safecrlf core.whitespace core.quotepath color.* advice.* log.* rerere.* status.* branch.autosetup* branch.sort
+	pull.rebase pull.ff push.default push.autosetupremote push.followtags fetch.prune rebase.autosquash rebase.autostash rebase.updaterefs
+	merge.conflictstyle merge.ff diff.algorithm diff.renames diff.colormoved filter.lfs.*`)
+
+// userGitConfig asks git only if there are includes, whose conditions it alone can judge.
+func userGitConfig(p place, untrusted []string) repo.Config {
+	config := repo.UserConfig(p.home)
+	if len(config.Includes()) == 0 && os.Getenv("GIT_CONFIG_GLOBAL") == "" {
+		return config
+	}
+	git, _ := policy.TrustedProgram("git", untrusted)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, git, "config", "--global", "--includes", "--list", "-z")
+	cmd.Dir = p.project
+	out, _ := cmd.Output() // then the files themselves serve
+	for entry := range strings.SplitSeq(string(out), "\x00") {
+		key, value, _ := strings.Cut(entry, "\n")
+		config = append(config, repo.Setting{Key: key, Value: value})
+	}
+	return config
+}
+
+var gitQuoter = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+// jailedGitConfig stands at the system level, so that the private home's and the project's own outrank it.
+func jailedGitConfig(user repo.Config) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "[include]\npath = /etc/gitconfig\n[core]\nexcludesFile = %s\n", jailGitIgnore)
+	for _, setting := range user {
+		if !rootfs.NamedIn(carriedGitKeys, setting.Key) {
+			continue
+		}
+		dot := strings.LastIndexByte(setting.Key, '.')
+		section, sub, nested := strings.Cut(setting.Key[:dot], ".")
+		if nested {
+			section += ` "` + gitQuoter.Replace(sub) + `"`
+		}
+		fmt.Fprintf(&text, "[%s]\n%s = \"%s\"\n", section, setting.Key[dot+1:], gitQuoter.Replace(setting.Value))
+	}
+	return text.String()
+}
+
+// ignoreFile is what git ignores in the jail: what the user ignores everywhere,
+// and each hidden secret. Were a secret's note committed, a later checkout on the
+// host would write it over the real file.
+type ignoreFile struct{ path, users string }
+
+const hiddenHeading = "\n# Hidden by nemesis\n"
+
+func newIgnoreFile(p place, user repo.Config) ignoreFile {
+	name := cmp.Or(user.Get("core.excludesfile"), filepath.Join(filepath.Dir(p.dirs.Config), "git/ignore"))
+	if rest, inHome := strings.CutPrefix(name, "~/"); inHome {
+		name = filepath.Join(p.home, rest)
+	}
+	patterns, _ := repo.ReadFile(name) // git, too, passes over one that it cannot read
+	return ignoreFile{path: filepath.Join(p.projectState(), "gitignore"), users: patterns}
+}
+
+var patternQuoter = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
+
+// add writes in place, since jails have the file mounted. It keeps what other sessions added.
+func (f ignoreFile) add(hidden []string) error {
+	old, _ := os.ReadFile(f.path)
+	_, listed, _ := strings.Cut(string(old), hiddenHeading)
+	lines := slices.Collect(strings.Lines(listed))
+	for _, path := range hidden {
+		if top, found := repo.Top(filepath.Dir(path)); found {
+			lines = append(lines, patternQuoter.Replace(strings.TrimPrefix(path, top))+"\n")
+		}
+	}
+	slices.Sort(lines)
+	if text := f.users + hiddenHeading + strings.Join(slices.Compact(lines), ""); text != string(old) {
+		return os.WriteFile(f.path, []byte(text), 0o600)
+	}
+	return nil
+}
