@@ -74,7 +74,7 @@ func TestDefaultPlan(t *testing.T) {
 		t.Error("the host's /etc/hosts is in the way of ours")
 	}
 	for path, want := range map[string]string{"/home/u/.ssh": "/state/home/.ssh", "/home/u/project/a": "/home/u/project/a", "/tmp/a": "", "/.etc/shadow": ""} {
-		if got, _ := plan.hostPath(path); got != want {
+		if got := plan.hostPath(path); got != want {
 			t.Errorf("%s is %q on the host, want %q", path, got, want)
 		}
 	}
@@ -121,7 +121,7 @@ func TestPlansAreSafe(t *testing.T) {
 			secrets = append(secrets, req.Hidden...)
 		}
 		for _, path := range secrets {
-			if onHost, _ := plan.hostPath(path); onHost == path {
+			if onHost := plan.hostPath(path); onHost == path {
 				t.Fatalf("%s is in sight", path)
 			}
 		}
@@ -168,10 +168,10 @@ func TestShieldPinsEveryParent(t *testing.T) {
 }
 
 // hostPath translates a path in the jail to the host's, if the host has it.
-func (p Plan) hostPath(path string) (string, bool) {
+func (p Plan) hostPath(path string) string {
 	m, found := p.top(path)
 	if !found || !m.showsHost() {
-		return "", false
+		return ""
 	}
-	return filepath.Join(m.Source, path[len(m.Path):]), true
+	return filepath.Join(m.Source, path[len(m.Path):])
 }

@@ -24,6 +24,8 @@ type choice interface{ choices() []string }
 // validated is a value that checks itself once it is filled.
 type validated interface{ validate(*decoder) error }
 
+var _ = []validated{(*Rule)(nil), (*Setting)(nil), (*Argument)(nil), (*EffectSelector)(nil), (*Pattern)(nil), (*Phrase)(nil)}
+
 func (d *decoder) source() Source {
 	source := d.file
 	source.Line = d.line
@@ -63,7 +65,7 @@ func (d *decoder) decode(v *value, into reflect.Value, name string, depth int) e
 	if err := d.fill(v, into, name, depth+1); err != nil {
 		return err
 	}
-	if self, checks := into.Addr().Interface().(validated); checks {
+	if self, checks := reflect.TypeAssert[validated](into.Addr()); checks {
 		d.line = v.line
 		return self.validate(d)
 	}
@@ -71,7 +73,7 @@ func (d *decoder) decode(v *value, into reflect.Value, name string, depth int) e
 }
 
 func (d *decoder) fill(v *value, into reflect.Value, name string, depth int) error {
-	text, isText := into.Addr().Interface().(encoding.TextUnmarshaler)
+	text, isText := reflect.TypeAssert[encoding.TextUnmarshaler](into.Addr())
 	switch kind := into.Kind(); {
 	case into.Type() == reflect.TypeFor[Ignored]():
 		d.notice(name + " has no effect; remove it")
@@ -160,7 +162,7 @@ func choose(c choice, text, name string) (string, error) {
 var truths = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
 
 func setScalar(text string, into reflect.Value, name string) error {
-	if c, fixed := into.Interface().(choice); fixed {
+	if c, fixed := reflect.TypeAssert[choice](into); fixed {
 		word, err := choose(c, text, name)
 		into.SetString(word)
 		return err

@@ -138,6 +138,6 @@ type FileError struct {
 	Err error
 }
 
-func (e *FileError) Error() string { return e.Source.String() + ": " + e.Err.Error() }
+func (e *FileError) Error() string { return e.String() + ": " + e.Err.Error() }
 
 func (e *FileError) Unwrap() error { return e.Err }

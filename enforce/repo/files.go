@@ -32,7 +32,7 @@ func (g Git) Status(ctx context.Context, r Repo, paths []string) ([]Entry, error
 	var entries []Entry
 	for line := range strings.SplitSeq(out, "\x00") {
 		if len(line) > 3 && strings.Trim(line[:2], " D") != "" {
-			entries = append(entries, Entry{Path: line[3:], Modified: !strings.Contains(" D?!", line[1:2]), Untracked: line[0] == '?', Ignored: line[0] == '!'})
+			entries = append(entries, Entry{Path: line[3:], Modified: !strings.ContainsAny(line[1:2], " D?!"), Untracked: line[0] == '?', Ignored: line[0] == '!'})
 		}
 	}
 	return entries, err

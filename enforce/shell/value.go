@@ -53,13 +53,13 @@ func spell(value string) string {
 
 // transformed is the output of a program that prints its input in another form.
 func transformed(inputs ...string) string {
-	out := ""
+	var out []byte
 	for _, mark := range []string{downloaded, secret, token} {
 		if slices.ContainsFunc(inputs, func(input string) bool { return strings.Contains(input, mark) }) {
-			out += mark
+			out = append(out, mark...)
 		}
 	}
-	return cmp.Or(out, unknown)
+	return cmp.Or(string(out), unknown)
 }
 
 // derived is the output of a program that reads the given inputs.

@@ -183,7 +183,7 @@ func (w *walker) call(node *sitter.Node, depth int) string {
 	callee := field(node, "function", "constructor")
 	if callee == nil {
 		callee = node // Ruby's call holds its receiver itself
-	} else if !strings.Contains("identifier attribute member_expression", callee.Type()) {
+	} else if kind := callee.Type(); kind != "identifier" && kind != "attribute" && kind != "member_expression" {
 		w.value(callee, depth) // a function that is called at once
 	}
 	c := w.callee(callee, depth)
