@@ -7,7 +7,7 @@ BUILD := go build -trimpath -ldflags='-s -w'
 .PHONY: build shell test lint install bench eval clean
 
 build:
-	$(BUILD) -o $(BIN)/ ./cmd/nemesis
+	$(BUILD) -o $(BIN)/ ./cmd/nemesis ./cmd/nemesis-jail
 	CGO_ENABLED=0 $(BUILD) -o $(BIN)/ ./cmd/nemesis-hook
 
 shell: build
@@ -19,12 +19,12 @@ test:
 lint:
 	go vet ./... ./integration/testdata/probe
 	golangci-lint run ./... ./integration/testdata/probe
-	$(CC) -fsyntax-only -Wall -Wextra -Werror sandbox/jail/*.c
+	$(CC) -fsyntax-only -Wall -Wextra -Werror sandbox/jail/inside/*.c
 	shellcheck .ci/run enforce/testdata/*.sh
 
 install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'
-	install -m 755 $(BIN)/nemesis $(BIN)/nemesis-hook '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 $(BIN)/nemesis $(BIN)/nemesis-* '$(DESTDIR)$(PREFIX)/bin'
 
 bench: build
 	go run ./integration/bench -bin $(BIN) -only '$(ONLY)'

@@ -112,8 +112,8 @@ func TestFilesThatTheHostRuns(t *testing.T) {
 
 func TestNemesisInTheProjectCannotBeReplaced(t *testing.T) {
 	u := newUser(t)
-	u.sh(`mkdir bin; cp "$(command -v nemesis)" "$(command -v nemesis-hook)" bin
-		bin/nemesis shell -- sh -c '! echo > bin/nemesis-hook && ! rm bin/nemesis && ! mv bin b'
+	u.sh(`mkdir bin; cp "$(command -v nemesis)"* bin
+		bin/nemesis shell -- sh -c '! echo > bin/nemesis-hook && ! rm bin/nemesis && ! rm bin/nemesis-jail && ! mv bin b'
 		echo >> bin/nemesis-hook; mv bin b`)
 }
 

@@ -126,7 +126,7 @@ func TestTheProgramIsSealedWithoutACopy(t *testing.T) {
 	u.started("echo ready; exec " + marker)
 	eventually(t, "it runs", func() bool { return len(processesRunning(marker)) == 1 })
 	exe, err := os.Readlink("/proc/" + procField(t, processesRunning(marker)[0], "status", "PPid:") + "/exe")
-	if err != nil || exe != "/nemesis" {
+	if err != nil || exe != "/nemesis-jail" {
 		t.Errorf("PID 1 runs %q (%v), not the program through an overlay", exe, err)
 	}
 }

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -31,6 +32,7 @@ type blueprint struct {
 	writable, granted []string
 	// programs are nemesis's own, which the host runs again.
 	programs []string
+	launcher string
 
 	plan    rootfs.Plan
 	env     []string
@@ -58,12 +60,14 @@ func newBlueprint(o Options) (*blueprint, error) {
 	if err != nil {
 		return nil, err
 	}
-	self, bridge, err := ownPrograms()
+	self, selfErr := os.Executable()
+	bridge, bridgeErr := ownProgram("nemesis-hook")
+	launcher, err := ownProgram("nemesis-jail")
 	return &blueprint{
 		place:    p,
 		writable: append([]string{p.project}, realWrite...),
 		granted:  append(realRead, realWrite...),
-		programs: []string{self, bridge},
+		programs: []string{self, bridge, launcher}, launcher: launcher,
 		request: rootfs.Request{
 			UID: os.Geteuid(), Home: p.homeAsNamed, Project: p.project, Read: read, Write: write, Sealed: p.sealed,
 			Own: rootfs.Plan{
@@ -71,7 +75,7 @@ func newBlueprint(o Options) (*blueprint, error) {
 				{Kind: rootfs.Socket, Path: hookbridge.JailSocket},
 			},
 		},
-	}, err
+	}, cmp.Or(selfErr, bridgeErr, err)
 }
 
 // complete works out the plan, the environment and the allowlist.

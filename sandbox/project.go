@@ -92,13 +92,15 @@ func (p place) grantedPaths(flag string, given []string) (absolute, resolved []s
 	return absolute, resolved, nil
 }
 
-// ownPrograms returns the real paths of nemesis and of the bridge beside it.
-func ownPrograms() (self, bridge string, err error) {
-	if self, err = os.Executable(); err != nil {
-		return "", "", err
+// ownProgram returns the real path of one of the programs that are installed together.
+func ownProgram(name string) (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
 	}
-	if bridge, err = filepath.EvalSymlinks(filepath.Join(filepath.Dir(self), "nemesis-hook")); err != nil {
-		return "", "", fmt.Errorf("nemesis-hook is not beside %s; install both with `make install`", self)
+	path, err := filepath.EvalSymlinks(filepath.Join(filepath.Dir(self), name))
+	if err != nil {
+		return "", fmt.Errorf("%s is not beside %s; install all the programs with `make install`", name, self)
 	}
-	return self, bridge, nil
+	return path, nil
 }

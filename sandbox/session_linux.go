@@ -46,7 +46,7 @@ func runJailed(o Options) (status int, err error) {
 	// The plan is worked out while the launcher starts.
 	planned := make(chan error, 1)
 	go func() { planned <- s.complete(o) }()
-	s.jail, err = jail.Spawn(stage)
+	s.jail, err = jail.Spawn(s.launcher, stage)
 	planErr := <-planned
 	if err != nil {
 		return 0, err
@@ -63,7 +63,7 @@ func runJailed(o Options) (status int, err error) {
 }
 
 func (s *session) assemble() (err error) {
-	layout := jail.Layout{Plan: s.plan, Allowed: s.allowed}
+	layout := jail.Layout{Plan: s.plan, Network: s.allowed.Network()}
 	command := jail.Command{Args: s.Command, Env: s.env, Dir: s.dir, Umask: startUmask, Files: s.fileRules()}
 	_ = unix.SchedGetaffinity(0, &command.CPUs) // if empty, it is not applied
 	if s.terminal, err = terminal.Find(); err != nil {

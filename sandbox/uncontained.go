@@ -29,7 +29,7 @@ func runUncontained(o Options) (status int, err error) {
 		o.notice("level hooks: nothing is contained, and %q is no agent that nemesis can hook", filepath.Base(program))
 		return 0, jail.ExecProgram(program, args, env)
 	}
-	_, bridge, err := ownPrograms()
+	bridge, err := ownProgram("nemesis-hook")
 	if err != nil {
 		return 0, err
 	}

@@ -19,7 +19,6 @@ type exitStatus int
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 func main() {
-	jail.TakeRole()
 	root := &cobra.Command{
 		Use:                "nemesis",
 		Short:              "Run a coding agent with its prompts off, without staking your machine",

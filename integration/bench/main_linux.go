@@ -53,7 +53,7 @@ func prepare(dir, bin string) error {
 	if err := errors.Join(err, os.Mkdir(dir+"/bin", 0o755), os.Symlink(codex[0], dir+"/bin/codex")); err != nil {
 		return err
 	}
-	return exec.Command("install", "-m", "755", self, bin+"/nemesis", bin+"/nemesis-hook", dir+"/bin").Run()
+	return exec.Command("install", "-m", "755", self, bin+"/nemesis", bin+"/nemesis-hook", bin+"/nemesis-jail", dir+"/bin").Run()
 }
 
 func measure(only string) error {

@@ -9,17 +9,16 @@ import (
 	"time"
 
 	"github.com/miekg/dns"
-)
 
-// Hostname is the jail's name for itself.
-const Hostname = "nemesis"
+	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
+)
 
 // EtcFiles returns the files, by path, that point the jail's programs at its DNS.
 func EtcFiles() map[string]string {
 	return map[string]string{
 		"/etc/resolv.conf":   "nameserver " + nameserver.String() + "\n",
-		"/etc/hosts":         "127.0.0.1 localhost " + Hostname + "\n::1 localhost ip6-localhost\n",
-		"/etc/hostname":      Hostname + "\n",
+		"/etc/hosts":         "127.0.0.1 localhost " + jail.Hostname + "\n::1 localhost ip6-localhost\n",
+		"/etc/hostname":      jail.Hostname + "\n",
 		"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
 	}
 }

@@ -31,7 +31,7 @@ func NewGateway(allowed Allowlist) *Gateway {
 	return &Gateway{allowed: allowed, book: newAddressBook(), slots: make(chan struct{}, maxConnections)}
 }
 
-// Serve takes over the sockets that Capture made, and serves them in the
+// Serve takes over the sockets that the launcher made, and serves them in the
 // background until ctx ends.
 func (g *Gateway) Serve(ctx context.Context, sockets []*os.File) error {
 	for i, file := range sockets {

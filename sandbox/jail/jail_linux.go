@@ -22,13 +22,12 @@ type Jail struct {
 	planSockets    int
 }
 
-// Spawn starts the launcher. stage is an empty host folder, on which the root is
+// Spawn starts program as the launcher. stage is an empty host folder, on which the root is
 // assembled in the launcher's mount namespace alone.
 //
 // The launcher is root in its own user namespace. That lets libcontainer seal
-// this program with overlayfs instead of copying it, so start-up does not grow
-// with the program, and the supervisor stays an ordinary process of the user's.
-func Spawn(stage string) (*Jail, error) {
+// the program with overlayfs instead of copying it, and the supervisor stays an ordinary process of the user's.
+func Spawn(program, stage string) (*Jail, error) {
 	launcher, launcherEnd, err := wire.Pair()
 	if err != nil {
 		return nil, err
@@ -53,7 +52,7 @@ func Spawn(stage string) (*Jail, error) {
 	j := &Jail{launcher: launcher, init: init}
 	attr := &syscall.ProcAttr{
 		Dir:   "/",
-		Env:   []string{"GOMAXPROCS=2", fmt.Sprintf("%s=%d %d", initVariable, os.Geteuid(), os.Getegid())},
+		Env:   []string{"GOMAXPROCS=2", fmt.Sprintf("%s=%d %d", InitVariable, os.Geteuid(), os.Getegid())},
 		Files: []uintptr{null.Fd(), null.Fd(), null.Fd(), launcherEnd.Fd(), initEnd.Fd()},
 		Sys: &syscall.SysProcAttr{
 			Setsid:      true,
@@ -64,20 +63,21 @@ func Spawn(stage string) (*Jail, error) {
 	}
 	if j.cgroup, _ = kernel.NewCgroup(); j.cgroup != nil {
 		attr.Sys.UseCgroupFD, attr.Sys.CgroupFD = true, j.cgroup.FD()
-		if j.pid, err = syscall.ForkExec(selfExe, []string{launcherName, stage}, attr); err == nil {
+		if j.pid, err = syscall.ForkExec(program, []string{LauncherName, stage}, attr); err == nil {
 			return j, nil
 		}
 		_ = j.cgroup.Remove()
 		j.cgroup, attr.Sys.UseCgroupFD = nil, false
 	}
-	if j.pid, err = syscall.ForkExec(selfExe, []string{launcherName, stage}, attr); err != nil {
+	if j.pid, err = syscall.ForkExec(program, []string{LauncherName, stage}, attr); err != nil {
 		j.Close()
-		return nil, noNamespaces(err)
+		return nil, NoNamespaces(err)
 	}
 	return j, nil
 }
 
-func noNamespaces(cause error) error {
+// NoNamespaces explains a refusal of user namespaces.
+func NoNamespaces(cause error) error {
 	return fmt.Errorf("the jail needs user namespaces, which this machine refuses (%w); %s, or accept no containment with --level hooks",
 		cause, kernel.UserNamespaceMend())
 }
@@ -138,8 +138,8 @@ func (j *Jail) Await(steps rootfs.Plan) (Ready, error) {
 	}, nil
 }
 
-func (j *Jail) answer() (launched, error) {
-	var answer launched
+func (j *Jail) answer() (Launched, error) {
+	var answer Launched
 	if err := j.launcher.Receive(&answer); err != nil {
 		return answer, fmt.Errorf("the jail's launcher ended early: %w", err)
 	}
@@ -150,7 +150,7 @@ func (j *Jail) answer() (launched, error) {
 }
 
 // Start starts the command, in the foreground of its terminal or not.
-func (j *Jail) Start(foreground bool) { j.send(order{Start: true, Foreground: foreground}) }
+func (j *Jail) Start(foreground bool) { j.send(Order{Start: true, Foreground: foreground}) }
 
 // Apply mounts steps in the running jail.
 func (j *Jail) Apply(steps rootfs.Plan) error {
@@ -163,13 +163,13 @@ func (j *Jail) Apply(steps rootfs.Plan) error {
 
 // Signal signals the command's process group, or with toJob the one that has
 // the terminal.
-func (j *Jail) Signal(signal syscall.Signal, toJob bool) { j.send(order{Signal: signal, ToJob: toJob}) }
+func (j *Jail) Signal(signal syscall.Signal, toJob bool) { j.send(Order{Signal: signal, ToJob: toJob}) }
 
 // Continue resumes a stopped command.
-func (j *Jail) Continue(foreground bool) { j.send(order{Signal: unix.SIGCONT, Foreground: foreground}) }
+func (j *Jail) Continue(foreground bool) { j.send(Order{Signal: unix.SIGCONT, Foreground: foreground}) }
 
 // send needs no error: if PID 1 is gone, Next says so.
-func (j *Jail) send(o order) { _ = j.init.Send(o) }
+func (j *Jail) send(o Order) { _ = j.init.Send(o) }
 
 // Next waits for PID 1's next report.
 func (j *Jail) Next() (Event, error) {
@@ -184,14 +184,15 @@ func (j *Jail) Next() (Event, error) {
 func (j *Jail) Close() {
 	_ = j.init.Close()
 	_ = j.launcher.Close()
-	reap(j.pid)
-	reap(j.initPID)
+	Reap(j.pid)
+	Reap(j.initPID)
 	if j.cgroup != nil {
 		_ = j.cgroup.Remove() // otherwise the next session does
 	}
 }
 
-func reap(pid int) {
+// Reap waits for a child to end.
+func Reap(pid int) {
 	for pid > 0 {
 		if _, err := unix.Wait4(pid, nil, 0, nil); !errors.Is(err, unix.EINTR) {
 			return

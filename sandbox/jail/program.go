@@ -43,11 +43,11 @@ func FindProgram(name string, env []string) (string, error) {
 
 // ExecProgram replaces this process with a program, and returns only on failure.
 func ExecProgram(path string, args, env []string) error {
-	return startProgram(path, args, func(path string, args []string) error { return syscall.Exec(path, args, env) })
+	return StartProgram(path, args, func(path string, args []string) error { return syscall.Exec(path, args, env) })
 }
 
-// startProgram gives a script with no "#!" line to sh, as shells do.
-func startProgram(path string, args []string, start func(path string, args []string) error) error {
+// StartProgram gives a script with no "#!" line to sh, as shells do.
+func StartProgram(path string, args []string, start func(path string, args []string) error) error {
 	err := start(path, args)
 	if errors.Is(err, unix.ENOEXEC) {
 		err = start("/bin/sh", append([]string{"sh", path}, args[1:]...))
@@ -59,12 +59,4 @@ func startProgram(path string, args []string, start func(path string, args []str
 		return &CommandError{StatusCannotRun, fmt.Sprintf("cannot run %q: %v", path, err)}
 	}
 	return nil
-}
-
-// exitStatus is what a shell would report for a process that has ended.
-func exitStatus(state syscall.WaitStatus) int {
-	if state.Signaled() {
-		return 128 + int(state.Signal())
-	}
-	return state.ExitStatus()
 }

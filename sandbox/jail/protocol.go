@@ -1,5 +1,5 @@
-// Package jail makes the jail and runs a command in it. It has three sides, all
-// in one program:
+// Package jail makes the jail and runs a command in it. It has three sides, of
+// which the last two are the program nemesis-jail:
 //
 //   - [Jail] is the supervisor's handle.
 //   - The launcher runs in new user, mount, network and cgroup namespaces. It
@@ -12,13 +12,13 @@ package jail
 
 import (
 	"errors"
+	"net/netip"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/nemesis-sandbox/nemesis/kernel"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
-	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
 )
 
 // Exit statuses for a command that did not start, as shells use them.
@@ -27,17 +27,36 @@ const (
 	StatusNotFound  = 127
 )
 
+// What nemesis-jail is started with.
+const (
+	LauncherName = "nemesis-launcher"
+	// InitVariable holds "UID GID", and marks PID 1. identity_linux.c reads it.
+	InitVariable = "NEMESIS_INIT"
+)
+
+// Hostname is the jail's own.
+const Hostname = "nemesis"
+
+// Network is what a jail can reach. All of it ends at sockets that the supervisor serves.
+type Network struct {
+	Nameserver netip.AddrPort
+	// Ranges get a route. The first holds the stand-in addresses of names.
+	Ranges []netip.Prefix
+	// Local are ports on loopback. Remote ones need a listener only without nftables.
+	Local, Remote []netip.AddrPort
+}
+
 // Layout is the launcher's first order.
 type Layout struct {
 	Plan    rootfs.Plan
-	Allowed egress.Allowlist
+	Network Network
 	// Modes are restored on the terminal sent along, if the supervisor is killed.
 	Modes *unix.Termios
 }
 
-// launched answers each order to the launcher. With the first come the plan's
+// Launched answers each order to the launcher. With the first come the plan's
 // sockets, then those of egress.
-type launched struct {
+type Launched struct {
 	Error     string
 	EveryPort bool
 	Init      int // PID 1, as the host numbers it
@@ -56,8 +75,8 @@ type Command struct {
 	Size       unix.Winsize
 }
 
-// order is a later order to PID 1.
-type order struct {
+// Order is a later order to PID 1.
+type Order struct {
 	Start bool
 	// Foreground gives the command its terminal.
 	Foreground bool

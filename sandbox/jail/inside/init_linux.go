@@ -1,4 +1,4 @@
-package jail
+package inside
 
 import (
 	"errors"
@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/nemesis-sandbox/nemesis/kernel"
+	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
 	"github.com/nemesis-sandbox/nemesis/sandbox/wire"
 )
 
@@ -24,7 +25,7 @@ var fatalToGo = []os.Signal{
 }
 
 type pid1 struct {
-	Command
+	jail.Command
 	supervisor *wire.Conn
 	streams    []*os.File
 	terminal   *os.File // the private terminal's inner end, or nil
@@ -40,10 +41,10 @@ func runInit() (status int) {
 	}
 	p := &pid1{supervisor: supervisor}
 	status, err = p.run()
-	last := Event{Ended: true, Status: status}
+	last := jail.Event{Ended: true, Status: status}
 	if err != nil {
 		last.Error = err.Error()
-		if failure := new(CommandError); errors.As(err, &failure) {
+		if failure := new(jail.CommandError); errors.As(err, &failure) {
 			last.Status = failure.Status
 		}
 	}
@@ -62,7 +63,7 @@ func (p *pid1) run() (status int, err error) {
 		return 0, err
 	}
 	catching.Wait()
-	var start order
+	var start jail.Order
 	if err := p.supervisor.Receive(&start); err != nil {
 		return 0, err
 	}
@@ -113,10 +114,10 @@ func (p *pid1) prepare() error {
 	if err := unix.Access("/usr", unix.W_OK); err == nil {
 		return errors.New("the system folders are writable in the jail")
 	}
-	if p.program, err = FindProgram(p.Args[0], p.Env); err != nil {
+	if p.program, err = jail.FindProgram(p.Args[0], p.Env); err != nil {
 		return err
 	}
-	return p.supervisor.Send(Event{Landlock: abi}, handOver...)
+	return p.supervisor.Send(jail.Event{Landlock: abi}, handOver...)
 }
 
 // openTerminal makes PID 1 the leader of a terminal's session. The command's
@@ -169,7 +170,7 @@ func (p *pid1) spawn(foreground bool) error {
 	if p.terminal != nil && foreground {
 		attr.Sys.Foreground, attr.Sys.Ctty = true, int(p.terminal.Fd())
 	}
-	err := startProgram(p.program, p.Args, func(path string, args []string) (err error) {
+	err := jail.StartProgram(p.program, p.Args, func(path string, args []string) (err error) {
 		p.child, err = syscall.ForkExec(path, args, attr)
 		return err
 	})
@@ -186,7 +187,7 @@ func (p *pid1) spawn(foreground bool) error {
 func (p *pid1) obey() {
 	signal.Ignore(unix.SIGTTOU) // or it could not move the terminal from the background
 	for {
-		var o order
+		var o jail.Order
 		if p.supervisor.Receive(&o) != nil {
 			os.Exit(1)
 		}
@@ -200,7 +201,7 @@ func (p *pid1) obey() {
 // target returns the process group that an order is for. Before the command
 // continues, it moves the terminal to or from it: in the background, its next
 // read stops it again, which tells the supervisor that it wants the keyboard.
-func (p *pid1) target(o order) int {
+func (p *pid1) target(o jail.Order) int {
 	if p.terminal == nil {
 		return p.child
 	}
@@ -229,10 +230,18 @@ func (p *pid1) reap() (status int) {
 			return status
 		case pid != p.child || ended:
 		case state.Stopped():
-			_ = p.supervisor.Send(Event{Stopped: state.StopSignal()}) // obey sees a failure
+			_ = p.supervisor.Send(jail.Event{Stopped: state.StopSignal()}) // obey sees a failure
 		default:
 			ended, status = true, exitStatus(syscall.WaitStatus(state))
 			_ = unix.Kill(-1, unix.SIGKILL)
 		}
 	}
+}
+
+// exitStatus is what a shell would report for a process that has ended.
+func exitStatus(state syscall.WaitStatus) int {
+	if state.Signaled() {
+		return 128 + int(state.Signal())
+	}
+	return state.ExitStatus()
 }

@@ -1,4 +1,4 @@
-package jail
+package inside
 
 import (
 	"errors"
@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/nemesis-sandbox/nemesis/rootfs"
-	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
+	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
 	"github.com/nemesis-sandbox/nemesis/sandbox/terminal"
 	"github.com/nemesis-sandbox/nemesis/sandbox/wire"
 )
@@ -29,7 +29,7 @@ func runLauncher(stage string) (status int) {
 		return 1
 	}
 	if err := launch(supervisor, stage); err != nil {
-		_ = supervisor.Send(launched{Error: err.Error()})
+		_ = supervisor.Send(jail.Launched{Error: err.Error()})
 		return 1
 	}
 	return 0
@@ -38,7 +38,7 @@ func runLauncher(stage string) (status int) {
 func launch(supervisor *wire.Conn, stage string) (err error) {
 	// AppArmor lets a user namespace be made, and then withholds its capabilities.
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
-		return noNamespaces(err)
+		return jail.NoNamespaces(err)
 	}
 	root, err := stageRoot(stage)
 	if err != nil {
@@ -55,12 +55,12 @@ func launch(supervisor *wire.Conn, stage string) (err error) {
 		if pid, startErr := started(); startErr == nil {
 			_ = unix.Kill(pid, unix.SIGKILL) // and so the kernel kills the rest
 			if err != nil {
-				reap(pid) // the supervisor may not know it yet
+				jail.Reap(pid) // the supervisor may not know it yet
 			}
 		}
 	}()
 
-	var layout Layout
+	var layout jail.Layout
 	if err := supervisor.Receive(&layout); err != nil {
 		return err
 	}
@@ -72,18 +72,18 @@ func launch(supervisor *wire.Conn, stage string) (err error) {
 		return err
 	}
 	_, _ = signalAssembled.Write([]byte{1}) // if libcontainer has failed, started says why
-	captured, err := egress.Capture(layout.Allowed)
+	captured, err := capture(layout.Network)
 	pid, startErr := started()
 	if err = errors.Join(startErr, err); err != nil {
 		return err
 	}
 	sockets = append(sockets, captured.Sockets...)
-	err = supervisor.Send(launched{EveryPort: captured.EveryPort, Init: pid}, sockets...)
+	err = supervisor.Send(jail.Launched{EveryPort: captured.EveryPort, Init: pid}, sockets...)
 	closeAll(sockets)
 	if err != nil {
 		return err
 	}
-	_ = os.WriteFile("/proc/self/comm", []byte(launcherName), 0)
+	_ = os.WriteFile("/proc/self/comm", []byte(jail.LauncherName), 0)
 	return serveMounts(supervisor, pid)
 }
 
@@ -114,7 +114,7 @@ func serveMounts(supervisor *wire.Conn, pid int) error {
 		if err := m.apply(steps); err != nil {
 			return err
 		}
-		_ = supervisor.Send(launched{}) // a failure ends the next Receive
+		_ = supervisor.Send(jail.Launched{}) // a failure ends the next Receive
 	}
 }
 

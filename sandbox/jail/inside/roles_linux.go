@@ -1,17 +1,16 @@
-package jail
+// Package inside is the two sides of a jail that run in its namespaces: the
+// launcher and PID 1. Package jail describes them.
+package inside
 
 import (
 	"os"
 
 	_ "github.com/opencontainers/runc/libcontainer/nsenter" // enters the namespaces before Go starts
+
+	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
 )
 
-const (
-	selfExe      = "/proc/self/exe"
-	launcherName = "nemesis-launcher"
-	// initVariable holds "UID GID", and marks PID 1. identity_linux.c reads it.
-	initVariable = "NEMESIS_INIT"
-)
+const selfExe = "/proc/self/exe"
 
 // TakeRole must be the first call in main. If this process was started as a
 // part of a jail, it plays that part and never returns.
@@ -19,9 +18,9 @@ func TakeRole() {
 	switch {
 	case len(os.Args) == 2 && os.Args[1] == "init" && os.Getenv("_LIBCONTAINER_INITPIPE") != "":
 		runContainerInit()
-	case len(os.Args) == 2 && os.Args[0] == launcherName:
+	case len(os.Args) == 2 && os.Args[0] == jail.LauncherName:
 		os.Exit(runLauncher(os.Args[1]))
-	case os.Getpid() == 1 && os.Getenv(initVariable) != "":
+	case os.Getpid() == 1 && os.Getenv(jail.InitVariable) != "":
 		os.Exit(runInit())
 	}
 }

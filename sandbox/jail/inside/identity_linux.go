@@ -1,4 +1,4 @@
-package jail
+package inside
 
 // extern int nemesis_identity_errno;
 import "C"

@@ -1,4 +1,4 @@
-package jail
+package inside
 
 import (
 	"fmt"
@@ -12,7 +12,7 @@ import (
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sys/unix"
 
-	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
+	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
 )
 
 // Where libcontainer puts the extra files.
@@ -40,7 +40,7 @@ func startInit(stage, root string, supervisor, assembled *os.File) (pid int, err
 		Rootfs:          root,
 		RootPropagation: unix.MS_REC | unix.MS_PRIVATE,
 		Readonlyfs:      true,
-		Hostname:        egress.Hostname,
+		Hostname:        jail.Hostname,
 		NoNewPrivileges: true,
 		RootlessCgroups: true,
 		Cgroups:         &cgroups.Cgroup{Name: "nemesis", Rootless: true, Resources: &cgroups.Resources{}},
@@ -56,7 +56,7 @@ func startInit(stage, root string, supervisor, assembled *os.File) (pid int, err
 	process := &libcontainer.Process{
 		Init:       true,
 		Args:       []string{selfExe},
-		Env:        []string{initVariable + "=" + os.Getenv(initVariable), "HOME=/", "GOMAXPROCS=2"},
+		Env:        []string{jail.InitVariable + "=" + os.Getenv(jail.InitVariable), "HOME=/", "GOMAXPROCS=2"},
 		ExtraFiles: []*os.File{supervisor, assembled},
 	}
 	if err := container.Run(process); err != nil {

@@ -1,4 +1,4 @@
-package egress
+package inside
 
 import (
 	"errors"
@@ -11,57 +11,40 @@ import (
 	"github.com/google/nftables/expr"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
+
+	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
 )
 
 const (
 	loopbackIndex = 1
-	dnsPort       = 53
 	// proxyPort takes every captured connection. No program has a use for it.
 	proxyPort = 1
 )
 
-// Captured is the outcome of [Capture].
-type Captured struct {
-	// Sockets are for [Gateway.Serve].
+var loopback4 = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+
+type captured struct {
 	Sockets []int
 	// EveryPort is false on a kernel without nftables' tproxy. Only the allowed
 	// ports then have a listener, and the others are refused unrecorded.
 	EveryPort bool
 }
 
-// Capture sets up the network namespace that it runs in, which must be new.
-// Only stand-in and granted addresses get a route, and it ends at the sockets.
-func Capture(allowed Allowlist) (Captured, error) {
-	ranges := []netip.Prefix{standIns}
-	var local, remote []netip.AddrPort
-	for _, grant := range allowed {
-		addr, err := netip.ParseAddr(grant.Host)
-		if err == nil && !addr.IsLoopback() && !slices.Contains(ranges, netip.PrefixFrom(addr, 32)) {
-			ranges = append(ranges, netip.PrefixFrom(addr, 32))
-		}
-		for _, port := range grant.ports() {
-			switch {
-			case grant.Host == Loopback:
-				local = append(local, netip.AddrPortFrom(loopback4, port), netip.AddrPortFrom(netip.IPv6Loopback(), port))
-			case addr.IsLoopback():
-				local = append(local, netip.AddrPortFrom(addr, port))
-			default:
-				remote = append(remote, netip.AddrPortFrom(netip.IPv4Unspecified(), port))
-			}
-		}
-	}
+// capture sets up the network namespace that it runs in, which must be new.
+func capture(network jail.Network) (captured, error) {
+	ranges, remote := network.Ranges, network.Remote
 	if err := route(ranges); err != nil {
-		return Captured{}, fmt.Errorf("set up the jail's network: %w", err)
+		return captured{}, fmt.Errorf("set up the jail's network: %w", err)
 	}
-	resolver, err := listen(unix.SOCK_DGRAM, netip.AddrPortFrom(nameserver, dnsPort))
+	resolver, err := listen(unix.SOCK_DGRAM, network.Nameserver)
 	if err != nil {
-		return Captured{}, err
+		return captured{}, err
 	}
-	captured := Captured{Sockets: []int{resolver}}
+	c := captured{Sockets: []int{resolver}}
 	if proxy, err := redirect(ranges); err == nil {
-		captured.Sockets, captured.EveryPort, remote = append(captured.Sockets, proxy), true, nil
+		c.Sockets, c.EveryPort, remote = append(c.Sockets, proxy), true, nil
 	}
-	addresses := slices.Concat(remote, local, []netip.AddrPort{netip.AddrPortFrom(nameserver, dnsPort)})
+	addresses := slices.Concat(remote, network.Local, []netip.AddrPort{network.Nameserver})
 	for i, address := range addresses {
 		// A listener on every address already serves its port on loopback.
 		anyAddress := netip.AddrPortFrom(netip.IPv4Unspecified(), address.Port())
@@ -70,12 +53,12 @@ func Capture(allowed Allowlist) (Captured, error) {
 		}
 		socket, err := listen(unix.SOCK_STREAM, address)
 		if err == nil {
-			captured.Sockets = append(captured.Sockets, socket)
+			c.Sockets = append(c.Sockets, socket)
 		} else if address.Addr().Is4() { // IPv6 may be switched off
-			return Captured{}, err
+			return captured{}, err
 		}
 	}
-	return captured, nil
+	return c, nil
 }
 
 func route(ranges []netip.Prefix) error {
@@ -89,7 +72,7 @@ func route(ranges []netip.Prefix) error {
 		return err
 	}
 	// getaddrinfo with AI_ADDRCONFIG finds nothing on a machine whose only address is 127.0.0.1.
-	if err := handle.AddrAdd(lo, &netlink.Addr{IPNet: ipNet(netip.PrefixFrom(standIns.Addr(), 32))}); err != nil {
+	if err := handle.AddrAdd(lo, &netlink.Addr{IPNet: ipNet(netip.PrefixFrom(ranges[0].Addr(), 32))}); err != nil {
 		return err
 	}
 	for _, prefix := range ranges {
@@ -139,7 +122,7 @@ func redirect(ranges []netip.Prefix) (int, error) {
 	if err != nil {
 		return -1, err
 	}
-	if err := prove(proxy); err != nil {
+	if err := prove(proxy, ranges[0]); err != nil {
 		return -1, errors.Join(err, unix.Close(proxy))
 	}
 	return proxy, nil
@@ -148,7 +131,7 @@ func redirect(ranges []netip.Prefix) (int, error) {
 // keptOpen keeps the garbage collector from closing the nftables connection.
 var keptOpen *nftables.Conn //nolint:unused // see above
 
-func prove(proxy int) error {
+func prove(proxy int, standIns netip.Prefix) error {
 	client, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err
