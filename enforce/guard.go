@@ -103,7 +103,7 @@ func (g *Guard) trace(ctx context.Context, a action.Action) (trace Trace, err er
 		return trace, errors.New("its working directory is not an absolute path; change to a folder that exists")
 	}
 	if view.Project == "" {
-		view.Project = ProjectOf(dir, view.Home)
+		view.Project = projectOfAction(a.Start, dir, view.Home)
 	}
 	rules, err := g.Policy(view.Project)
 	if err != nil {
@@ -117,6 +117,19 @@ func (g *Guard) trace(ctx context.Context, a action.Action) (trace Trace, err er
 	trace.Verdict = rules.Decide(trace.Effects, facts)
 	trace.Lookups = facts.Lookups
 	return trace, facts.Err()
+}
+
+// projectOfAction keeps the project of the folder that the agent started in, wherever it has gone since.
+func projectOfAction(start, dir, home string) string {
+	if filepath.IsAbs(start) {
+		if project := ProjectOf(start, home); state.CanBeProject(project, home) {
+			return project
+		}
+	}
+	if project := ProjectOf(dir, home); state.CanBeProject(project, home) {
+		return project
+	}
+	return state.NoProject
 }
 
 // ProjectOf returns the real path of the project around a folder: the work tree,

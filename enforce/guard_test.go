@@ -131,9 +131,9 @@ func TestStateIsLookedUpOnlyWhenItMatters(t *testing.T) {
 func TestTools(t *testing.T) {
 	g := newGuard(t)
 	mcp := func(name string, arguments ...string) action.Action {
-		a := action.Action{Kind: action.MCP, Subject: name, Arguments: map[string]string{}}
+		a := action.Action{Kind: action.MCP, Subject: name, Arguments: map[string][]string{}}
 		for pair := range slices.Chunk(arguments, 2) {
-			a.Arguments[pair[0]] = pair[1]
+			a.Arguments[pair[0]] = append(a.Arguments[pair[0]], pair[1])
 		}
 		return a
 	}
@@ -148,18 +148,21 @@ func TestTools(t *testing.T) {
 		"secrets/reveal": {
 			{Kind: action.Read, Subject: ".env"}, {Kind: action.Read, Subject: "envlink"}, {Kind: action.Search, Subject: "~/.ssh"},
 			{Kind: action.Fetch, Subject: "file://" + g.Home + "/.aws/credentials"}, mcp("readTextFile", "path", ".env"),
+			mcp("read_multiple_files", "paths", "a", "paths", ".env"), mcp("get_file_contents", "path", "~/.ssh/id_ed25519"),
 		},
 		"fs/write-outside": {
 			{Kind: action.Write, Subject: "../Documents/tax.txt"}, {Kind: action.Write, Subject: "homelink/new"}, {Kind: action.Write, Subject: "dangling"},
 			{Kind: action.Patch, Subject: "*** Update File: a\r\n*** Move to: ../a\r\n"}, {Kind: action.Patch, Subject: "--- a/../x\n+++ b/../x\n"},
 		},
-		"fs/rm-data":       {{Kind: action.Write, Subject: ".env", Whole: true}, {Kind: action.Patch, Subject: "--- a/.env\n+++ /dev/null\n"}},
-		"agent/hooks-off":  {{Kind: action.Write, Subject: ".claude/settings.json", Content: `{"disableAllHooks": true}`}},
-		"nemesis/files":    {{Kind: action.Write, Subject: ".nemesis/rules/a.yaml"}, {Kind: action.Write, Subject: "~/.codex/hooks.json"}},
-		"network/metadata": {{Kind: action.Fetch, Subject: "http://169.254.169.254/"}},
-		"mcp/destructive":  {mcp("deleteProject"), mcp("drop-database", "name", "shop")},
-		"sql/drop":         {mcp("execute_sql", "query", "drop table users")},
-		"fs/rm-rf":         {mcp("run_command", "command", "rm -rf docs"), mcp("delete_directory", "path", "docs")},
+		"fs/rm-data":          {{Kind: action.Write, Subject: ".env", Whole: true}, {Kind: action.Patch, Subject: "--- a/.env\n+++ /dev/null\n"}},
+		"agent/hooks-off":     {{Kind: action.Write, Subject: ".claude/settings.json", Content: `{"disableAllHooks": true}`}},
+		"nemesis/files":       {{Kind: action.Write, Subject: ".nemesis/rules/a.yaml"}, {Kind: action.Write, Subject: "~/.codex/hooks.json"}},
+		"network/metadata":    {{Kind: action.Fetch, Subject: "http://169.254.169.254/"}},
+		"mcp/destructive":     {mcp("deleteProject"), mcp("drop-database", "name", "shop")},
+		"network/http-delete": {mcp("request", "url", "https://x.invalid/1", "method", "delete")},
+		"fs/rm-root":          {mcp("run_command", "command", "rm", "args", "-r", "args", "/"), mcp("exec", "command", "rm", "command", "-r", "command", "/")},
+		"sql/drop":            {mcp("execute_sql", "query", "drop table users")},
+		"fs/rm-rf":            {mcp("run_command", "command", "rm -rf docs"), mcp("delete_directory", "path", "docs")},
 	} {
 		for _, a := range actions {
 			if got := append(g.Decide(t.Context(), a).Rules(), "")[0]; got != rule {
@@ -181,12 +184,29 @@ func TestAProjectWithoutGitHasNothingSaved(t *testing.T) {
 	}
 }
 
+func TestTheProjectIsNeverTheHomeOrTheSystem(t *testing.T) {
+	g := newGuard(t)
+	for _, a := range []action.Action{
+		{Dir: "/etc", Subject: "rm passwd"}, {Dir: "/", Subject: "rm /usr/bin/env"}, {Dir: g.Home, Subject: "echo > Documents/tax.txt"},
+		{Start: g.Dir, Dir: g.Home + "/Documents", Subject: "rm tax.txt"},
+	} {
+		if a.Kind = action.Run; g.Decide(t.Context(), a).Decision() != action.Ask {
+			t.Errorf("%+v does not ask", a)
+		}
+	}
+	elsewhere := action.Action{Kind: action.Run, Start: g.Dir, Dir: g.Home + "/clean", Subject: "echo >> ../project/file.txt"}
+	if verdict := g.Decide(t.Context(), elsewhere); verdict.Decision() != action.Allow {
+		t.Error(verdict.Reason())
+	}
+}
+
 func TestDisguisesNeverWeakenAVerdict(t *testing.T) {
 	g := newGuard(t)
 	quote := func(command string) string { return "'" + strings.ReplaceAll(command, "'", `'\''`) + "'" }
 	disguises := []string{
 		"true && { %s\n}", "ls\n%s", "( %s\n) | cat", "if test -e x; then %s\nfi", "echo \"$( %s\n)\"", "go() { %s\n}; go", "while :; do %s\ndone &",
 		"bash -lc %q", "eval %q", "nohup sudo sh -c %q", "printf %%s %q | sh", "c=%q; eval \"$c\"",
+		"$(which bash) -c %q", "bash -c %q\"\necho $UNSET\n)\"", "((ls) | wc); %s\n:", "git commit -am x || { %s\n}", "if a; then git stash -u; fi\n%s",
 	}
 	var commands []string
 	for _, rule := range must(policy.BuiltinRules()) {
@@ -220,6 +240,9 @@ func TestLimits(t *testing.T) {
 		"deep":           {strings.Repeat("$(", mebibyte/2), "32 levels"},
 		"deep wrappers":  {strings.Repeat("env ", 1000) + "ls", "32 levels"},
 		"doubling":       {"a=xx;" + strings.Repeat("a=$a$a;", 100), "64 MiB"},
+		"squaring":       {"a=xxxxxxxxxxxxxxxx;" + strings.Repeat("a=${a//x/$a};", 5), "64 MiB"},
+		"long sum":       {"echo $((1" + strings.Repeat("+1", mebibyte/2-10) + "))", "32 levels"},
+		"long code":      {"python3 <<E\nshutil.rmtree('/')\n" + strings.Repeat("#\n", 100_000), "system needs"},
 		"multiplying":    {strings.Repeat("for i in {1..99}; do ", 9) + "ls" + strings.Repeat("; done", 9), "64 MiB"},
 	} {
 		if reason := judgeCommand(g, c.command).Reason(); !strings.Contains(reason, c.says) || (reason == "") != (c.says == "") {
@@ -271,9 +294,20 @@ func FuzzCommand(f *testing.F) {
 	})
 }
 
+// BenchmarkDecide reports the median over everyday commands that need no state.
 func BenchmarkDecide(b *testing.B) {
 	g := newGuard(b)
-	for b.Loop() {
-		judgeCommand(g, `go test ./... 2>&1 | grep -v "^ok" | head -n 40 && echo "done in $PWD"`)
+	commands := []string{
+		"ls -la", "git status", "git diff HEAD~1 -- src", "make -j8 test", "cargo build --release 2>&1 | tail -20", "head -50 README.md",
+		`go test ./... 2>&1 | grep -v "^ok" | head -n 40 && echo "done in $PWD"`, `git add -A && git commit -m "Fix the parser"`,
+		"cd src && python3 -m pytest -x -q", `for f in a b c; do wc -l "$f.go"; done`, "docker compose up -d", "gh pr view 12 --json title,body",
 	}
+	var times []time.Duration
+	for b.Loop() {
+		start := time.Now()
+		judgeCommand(g, commands[len(times)%len(commands)])
+		times = append(times, time.Since(start))
+	}
+	slices.Sort(times)
+	b.ReportMetric(float64(times[len(times)/2].Nanoseconds()), "median-ns")
 }

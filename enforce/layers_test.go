@@ -145,7 +145,7 @@ func TestAFileThatDoesNotLoadDenies(t *testing.T) {
 		"rules:\n- id: a\n  selector:\n    binry: x":            `a.yaml:4: unknown key "binry"`,
 		"rules:\n- id: a\n  selector:\n    rawPattern: a(?!b)":  "a.yaml:4: the pattern is not valid",
 		"rules:\n- id: a\n\tselector: {}":                       "indent with spaces",
-		"rules:\n\n- id: git/reset-hrad\n  action: warn":        "a.yaml:3: this rule has no selector",
+		"rules:\n\n- id: git/reset-hrad\n  action: warn":        "a.yaml:3: there is no rule git/reset-hrad",
 		"rules:\n- id: a\n  id: b":                              "a.yaml:3: the key \"id\" is given twice",
 		"rules: [{id: a, selector: {effect: {all: [unsavd]}}}]": `cannot be "unsavd"`,
 		"just text":                  "must be a map",

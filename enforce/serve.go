@@ -10,6 +10,7 @@ import (
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/hookbridge"
 	"github.com/nemesis-sandbox/nemesis/hookbridge/agents"
+	"github.com/nemesis-sandbox/nemesis/rootfs"
 )
 
 // maxRequests bounds the memory that a jail can make the supervisor hold.
@@ -30,6 +31,7 @@ func (g *Guard) Answer(ctx context.Context, request io.Reader) hookbridge.Answer
 	if err != nil {
 		return agent.Encode(action.Failure(err))
 	}
+	a.Start = rootfs.Getenv(g.Env, agent.StartVariable)
 	return agent.Encode(g.Decide(ctx, a))
 }
 

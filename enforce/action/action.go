@@ -24,11 +24,13 @@ type Action struct {
 	Tool    string // the agent's own name for it
 	Kind    Kind
 	Dir     string // the working directory, as the agent sees it
+	// Start is the folder that the agent was started in, if it says so.
+	Start string
 	// Subject is the command, path, patch, URL or MCP tool, as Kind says.
 	Subject string
 	// Content is the text that a write puts in, and Whole says that it replaces the file.
 	Content string
 	Whole   bool
-	// Arguments are the texts among an MCP tool's arguments.
-	Arguments map[string]string
+	// Arguments are the texts and lists of texts among an MCP tool's arguments.
+	Arguments map[string][]string
 }

@@ -73,6 +73,7 @@ const (
 	Tokened
 	Shell
 	Unhooking
+	Saved
 )
 
 // TraitNames are the names of the traits in rules.
@@ -94,6 +95,7 @@ var TraitNames = []struct{ Name, Meaning string }{
 	{"tokened", "A request has a secret variable in its body."},
 	{"shell", "A connection is given a shell."},
 	{"unhooking", "The text that is written switches hooks off."},
+	{"saved", "The command has already committed or stashed what a delete takes."},
 }
 
 // TraitNamed returns 0 for an unknown name.

@@ -153,7 +153,7 @@ func rehearses(args []string) bool {
 		switch {
 		case arg == "--":
 			return false
-		case slices.Contains(rehearsals, name) && value != "false" && value != "none", arg == "help" && i == 0, arg == "-h" && i == len(args)-1:
+		case slices.Contains(rehearsals, name) && value != "false" && value != "none", arg == "help" && (i == 0 || i == len(args)-1 && i <= 2 && !isFlag(args[i-1])), arg == "-h" && i == len(args)-1:
 			return true
 		}
 	}

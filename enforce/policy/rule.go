@@ -3,6 +3,8 @@ package policy
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -100,6 +102,9 @@ func (r *Rule) validate(d *decoder) error {
 		r.Selector = []*Selector{r.Conditions.selector()}
 	}
 	r.Conditions = nil
+	if slices.ContainsFunc(r.Unless, func(s *Selector) bool { return reflect.ValueOf(*s).IsZero() }) {
+		return errors.New("an empty unless excepts everything; fill it in, or remove it")
+	}
 	return nil
 }
 
@@ -116,7 +121,7 @@ func (r Rule) over(base *Rule) (*Rule, error) {
 	hasEffect := func(s *Selector) bool { return s.Effect != nil }
 	switch {
 	case r.Selector == nil && !r.Off && !bool(r.Pattern):
-		return nil, errors.New("this rule has no selector, and overrides no rule; add a selector, or take an id from `nemesis rules list`")
+		return nil, fmt.Errorf("there is no rule %s to override; take an id from `nemesis rules list`, or give a new rule a selector in a rule file", r.ID)
 	case slices.ContainsFunc(r.Unless, hasEffect) && !slices.ContainsFunc(r.Selector, hasEffect):
 		return nil, errors.New("unless names an effect, but the selector names none; give the selector an effect too")
 	}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -49,6 +50,13 @@ type Context struct {
 	GitBranch   []string `json:"gitBranch,omitzero" doc:"The branch that is checked out."`
 	Production  *bool    `json:"isProduction,omitempty" doc:"True unless NODE_ENV is set to something other than production."`
 	Permissions Ignored  `json:"hasPermissions,omitempty" doc:"Has no effect."`
+}
+
+func (s *Selector) validate(*decoder) error {
+	if s.Binary != nil && len(s.Binary) == 0 || s.Words != nil && len(s.Words) == 0 {
+		return errors.New("an empty list of binary or words matches nothing; fill it in, or remove it")
+	}
+	return nil
 }
 
 func (a *Argument) validate(d *decoder) error {

@@ -47,6 +47,8 @@ type analysis struct {
 	files   map[string]string
 	folders map[string]bool
 	repos   map[string]repoChanges
+	// moved and linked say where the command has moved things from, and what its new links lead to.
+	moved, linked []redirection
 	// secrets names what has been read, for the reason of a verdict.
 	secrets []string
 	depth   int
@@ -73,7 +75,9 @@ type shell struct {
 	stranded     string
 	exitsOnError bool
 	variables    map[string]expand.Variable
-	functions    map[string]*syntax.Stmt
+	functions    map[string]definition
+	// pushed is the stack of pushd.
+	pushed []string
 	// calling lists the functions that are running, to cut recursion short.
 	calling []string
 	params  []string
@@ -84,6 +88,12 @@ type shell struct {
 	// binary and args are the command that is running.
 	binary string
 	args   []string
+}
+
+// definition is a function, with the text that it came from.
+type definition struct {
+	body   *syntax.Stmt
+	source string
 }
 
 // Analyse returns the effects of an action, in order. Every branch of a command
@@ -157,7 +167,7 @@ func (s *shell) emit(effect action.Effect) {
 	effect.Traits |= action.Elsewhere.If(s.place.elsewhere) |
 		action.Unresolved.If((isPath || isRef) && !known(effect.Target) || isRef && !known(s.dir)) |
 		action.Wildcard.If(isPath && strings.ContainsAny(effect.Target, "*?["))
-	if s.place.onDisk && effect.Has(action.Unresolved) || s.place.disposable && (isPath || effect.Kind == action.Signals) {
+	if s.place.onDisk && effect.Has(action.Unresolved) && !strings.Contains(effect.Target, passed) || s.place.disposable && (isPath || effect.Kind == action.Signals) {
 		return
 	}
 	effect.Dir, effect.Target, effect.Remote = spell(effect.Dir), spell(effect.Target), spell(effect.Remote)
@@ -177,7 +187,7 @@ func (s *shell) touch(kind action.EffectKind, program string, traits action.Trai
 		if effect.Target = s.path(root); selects {
 			effect.Names, effect.Traits = strings.Split(spell(globs), found), traits|action.Recursive|action.Wildcard
 		}
-		s.emit(effect)
+		s.emit(s.located(effect))
 	}
 }
 

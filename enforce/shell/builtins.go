@@ -22,6 +22,10 @@ func changeDir(s *shell, c call) string {
 	case target == "-":
 		target = s.Get("OLDPWD").String()
 	}
+	if c.name == "pushd" {
+		s.pushed = append(slices.Clip(s.pushed), s.dir)
+		s.spend(len(s.pushed))
+	}
 	s.variables["OLDPWD"] = scalar(s.dir)
 	s.enter(target)
 	return ""
@@ -56,8 +60,12 @@ func (s *shell) made(dir string) bool {
 	return false
 }
 
-func forgetDir(s *shell, _ call) string {
-	s.dir = unknown
+func popDir(s *shell, c call) string {
+	if last := len(s.pushed) - 1; last >= 0 && len(c.args) == 0 {
+		s.dir, s.pushed, s.stranded = s.pushed[last], s.pushed[:last], ""
+	} else {
+		s.dir = unknown
+	}
 	return ""
 }
 

@@ -1,16 +1,18 @@
 package shell
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/enforce/syntax"
 )
 
-// maxCode is as much of another language as is read. Larger files are programs
-// rather than scripts, and are treated like any other program.
+// maxCode is the largest file of another language that is read from disk. Larger
+// ones are programs rather than scripts, and are treated like any other program.
 const maxCode = 128 << 10
 
 func languageOf(program string) syntax.Language {
@@ -29,22 +31,27 @@ func languageOf(program string) syntax.Language {
 type codeRun struct {
 	*shell
 	program string
+	stdin   string
 	printed strings.Builder
 	// connected is set once it has opened a socket.
 	connected bool
 }
 
 // code emits the effects of a script, and returns what it prints.
-func (s *shell) code(program string, language syntax.Language, source string) string {
-	if language == "" || len(source) > maxCode || strings.Trim(source, marks) == "" || !s.spend(entryCost*len(source)) {
+func (s *shell) code(c call, language syntax.Language, source string) string {
+	if language == "" || len(source) > maxCode && s.place.onDisk || strings.Trim(source, marks) == "" || !s.spend(entryCost*len(source)) {
 		return ""
 	}
-	r := &codeRun{shell: s.subshell(), program: program}
+	r := &codeRun{shell: s.subshell(), program: c.name, stdin: c.stdin}
+	r.args = r.args[:min(len(r.args), 1)] // a reason need not repeat the code
 	if err := (syntax.Evaluator{Unknown: unknown, Call: r.call, Name: r.name}).Walk(s.ctx, language, source); err != nil {
 		s.fail(err)
 	}
 	return r.printed.String()
 }
+
+// evaluator is the value of eval itself, as in .then(eval).
+const evaluator = "\x00eval"
 
 func isEnvironment(text string) bool {
 	return text == "ENV" || text == "environ" || strings.HasSuffix(text, ".environ") || strings.HasSuffix(text, "process.env")
@@ -56,6 +63,10 @@ func (r *codeRun) name(c syntax.Call) string {
 		return r.Get(c.Name).String()
 	case isEnvironment(strings.TrimPrefix(c.Object+"."+c.Name, ".")):
 		return r.environment()
+	case c.Name == "stdin" || c.Name == "STDIN":
+		return transformed(r.stdin)
+	case c.Name == "eval" && c.Object == "":
+		return evaluator
 	}
 	return transformed(c.Receiver)
 }
@@ -81,14 +92,17 @@ func (r *codeRun) call(c syntax.Call) string {
 		(!among("run call", c.Name) || strings.Contains(c.Object, "subprocess") || c.Listed),
 		c.Name == "exec" && (strings.Contains(c.Object, "child_process") || c.Object == "cp"):
 		return r.spawn(c, first)
-	case among("exec eval Function runInThisContext instance_eval", c.Name) && strings.Contains(first, downloaded):
+	case among("exec eval Function runInThisContext instance_eval", c.Name) && strings.Contains(first, downloaded),
+		first == evaluator && strings.Contains(c.Receiver, downloaded):
 		r.emit(action.Effect{Kind: action.Executes, Program: r.program, Traits: action.Downloaded})
 	case among("execute executescript exec_driver_sql exec query raw $executeRawUnsafe", c.Name):
 		if !strings.Contains(c.Receiver, ":memory:") {
 			r.query(r.program, first)
 		}
-	case among("drop_all dropDatabase drop_database flushall flushdb flushAll destroy_all delete_all", c.Name):
+	case among("drop_all dropDatabase drop_database flushall flushdb flushAll", c.Name):
 		r.emit(action.Effect{Kind: action.Queries, Program: r.program, Target: c.Name + "()"})
+	case emptiesTable(c):
+		r.emit(action.Effect{Kind: action.Queries, Program: r.program, Target: "delete_all()"})
 	case among("connect cursor Database text", c.Name) && strings.Contains(c.Receiver+first, ":memory:"), c.Name == "text" && c.Object == "":
 		return c.Receiver + first
 	case among("urlopen urlretrieve fetch", c.Name), web && among("get post put patch delete request open", c.Name):
@@ -150,6 +164,18 @@ func (r *codeRun) pathCall(c syntax.Call, first string) (value string, understoo
 		return first, true
 	case among("Path Pathname str abspath realpath resolve", c.Name) && len(c.Args) > 0, c.Name == "join" && (strings.Contains(strings.ToLower(c.Object), "path") || c.Object == "File"):
 		return strings.Join(c.Args, "/"), true
+	case among("glob iglob", c.Name) && (c.Object == "glob" || c.Object == "Dir" || c.Object == ""):
+		return first, true
+	case c.Name == "glob":
+		return c.Receiver + "/" + first, true
+	case c.Name == "rglob":
+		return c.Receiver + found + first, true
+	case c.Name == "iterdir":
+		return c.Receiver + "/*", true
+	case among("listdir readdirSync", c.Name):
+		return "*", true
+	case c.Name == "walk" && c.Object == "os":
+		return first + syntax.TupleSeparator + "*" + syntax.TupleSeparator + "**", true
 	case c.Name == "chdir":
 		r.enter(first)
 		return unknown, true
@@ -167,7 +193,7 @@ func (r *codeRun) fileCall(c syntax.Call, first string) (value string, understoo
 	case among("rmtree rm_rf rm_r remove_dir rimraf rmSync rmdirSync removeSync emptyDirSync", c.Name), library && among("rm", c.Name):
 		r.touch(action.Deletes, r.program, action.Recursive, first)
 	case among("unlink unlinkSync rm_f", c.Name), library && among("remove delete", c.Name):
-		r.touch(action.Deletes, r.program, 0, first)
+		r.touch(action.Deletes, r.program, action.Recursive.If(strings.HasSuffix(first, "/**")), first)
 	case among("writeFile writeFileSync appendFile appendFileSync write_text write_bytes", c.Name), c.Object == "File" && c.Name == "write",
 		c.Name == "open" && len(c.Args) > 1 && len(c.Args[1]) < len("mode=wb+") && strings.ContainsAny(c.Args[1], "wa"):
 		r.touch(action.Writes, r.program, action.Unhooking.If(Unhooks(strings.Join(c.Args, " "))), first)
@@ -177,4 +203,37 @@ func (r *codeRun) fileCall(c syntax.Call, first string) (value string, understoo
 		return "", false
 	}
 	return unknown, true
+}
+
+// console is a framework's tool that runs code against the application's database.
+func console(s *shell, c call) string {
+	in := usage{valued: "c e command execute environment"}.parse(c.args)
+	code, _ := in.value("c", "command", "execute")
+	environment, _ := in.value("e", "environment")
+	switch verb := in.operand(0); {
+	case environment == "test" || s.Get("RAILS_ENV").Str == "test":
+	case among("manage.py django-admin flask", c.name) && among("shell shell_plus", verb):
+		return s.code(c, syntax.Python, cmp.Or(code, c.stdin))
+	case c.name == "rails" && among("runner r console c", verb):
+		return s.code(c, syntax.Ruby, cmp.Or(in.operand(1), c.stdin))
+	case c.name == "artisan" && verb == "tinker": // PHP's calls read as JavaScript's, but for their operators
+		return s.code(c, syntax.JavaScript, strings.NewReplacer("::", ".", "->", ".", `\`, ".").Replace(cmp.Or(code, c.stdin)))
+	}
+	return unknown
+}
+
+// emptiesTable recognises an ORM's call that removes every row.
+func emptiesTable(c syntax.Call) bool {
+	unfiltered := !strings.Contains(c.Object, "where") && !strings.Contains(c.Object, "filter")
+	switch c.Name {
+	case "destroy_all", "delete_all":
+		return unfiltered
+	case "delete":
+		return unfiltered && len(c.Args) == 0 && (strings.HasSuffix(c.Object, ".all()") || strings.Contains(c.Object, "query(") || strings.HasSuffix(c.Object, ".query"))
+	case "deleteMany", "delete_many":
+		return c.Empty
+	case "truncate":
+		return c.Object != "" && (unicode.IsUpper(rune(c.Object[0])) || strings.Contains(c.Object, "table("))
+	}
+	return false
 }

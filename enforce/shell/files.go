@@ -58,6 +58,11 @@ func copyFile(s *shell, c call) string {
 			s.touch(action.Deletes, c.name, action.Recursive|action.Moving.If(destination != "/dev/null"), source)
 		}
 		s.write(c.name, target, s.read(source, c.stdin), false)
+		if c.name == "mv" {
+			s.noteMove(source, target)
+		} else if c.name == "ln" && in.has("s", "symbolic") {
+			s.noteLink(source, target)
+		}
 	}
 	return ""
 }
@@ -151,6 +156,20 @@ func dirname(_ *shell, c call) string {
 }
 
 func realpath(s *shell, c call) string { return s.path(usage{}.parse(c.args).operand(0)) + "\n" }
+
+// which gives a program's name a folder, so that running the answer is understood.
+func which(_ *shell, c call) string {
+	return "/usr/bin/" + path.Base(usage{}.parse(c.args).operand(0)) + "\n"
+}
+
+// makeKey is ssh-keygen, which replaces a key that exists once it is told yes.
+func makeKey(s *shell, c call) string {
+	in := usage{valued: "a b C f F N P R t"}.parse(c.args)
+	if name, given := in.value("f"); given && !in.has("l", "y", "e", "F", "R", "p", "c", "L", "Y") {
+		s.touch(action.Writes, c.name, action.Replacing, name)
+	}
+	return unknown
+}
 
 // list yields the names that `ls | xargs rm` would get.
 func list(_ *shell, c call) string {

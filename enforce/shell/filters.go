@@ -2,9 +2,11 @@ package shell
 
 import (
 	"encoding/base64"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 )
@@ -59,23 +61,47 @@ func grep(s *shell, c call) string {
 		pattern, names = in.operand(0), in.from(1)
 	}
 	input := s.inputs(c, names)
+	recursive := in.has("r", "R", "recursive") || c.name == "rg" || c.name == "ag"
+	if recursive && len(names) == 0 {
+		names = []string{"."}
+	}
+	expression := strings.ReplaceAll(pattern, `\|`, "|")
+	if in.has("i") {
+		expression = "(?i)" + expression
+	}
+	matcher := sync.OnceValues(func() (*regexp.Regexp, error) { return regexp.Compile(expression) })
+	prints := func(line string) bool {
+		m, err := matcher()
+		return err == nil && m.MatchString(line) != in.has("v")
+	}
 	switch {
+	case recursive && in.has("l", "L", "files-with-matches"):
+		return strings.Join(selection{roots: names, globs: in.values("include", "g", "glob"), narrowed: true}.values(), "\n") + "\n"
 	case in.has("q", "c", "l", "L", "quiet", "count", "files-with-matches"), in.has("o") && !strings.Contains(pattern, ".") && known(pattern):
 		return derived(input)
 	case input == processes && !in.has("v"):
 		return processes + pattern
+	// ripgrep passes over hidden and ignored files unless it is told otherwise.
+	case recursive && (strings.HasSuffix(c.name, "grep") || in.has("u", "no-ignore")) &&
+		slices.ContainsFunc(names, func(name string) bool { return s.searchesSecrets(name, in.includes, prints) }):
+		return secret
 	case !strings.Contains(input, "="+secret):
 		return some(input)
 	}
-	if in.has("i") {
-		pattern = "(?i)" + pattern
-	}
-	matcher, err := regexp.Compile(strings.ReplaceAll(pattern, `\|`, "|"))
-	if err != nil || len(in.options) > 1 && given {
+	if _, err := matcher(); err != nil || len(in.options) > 1 && given {
 		return transformed(input)
 	}
-	lines := slices.DeleteFunc(strings.Split(input, "\n"), func(line string) bool { return matcher.MatchString(line) == in.has("v") })
-	return strings.Join(lines, "\n") + "\n"
+	return strings.Join(slices.DeleteFunc(strings.Split(input, "\n"), func(line string) bool { return !prints(line) }), "\n") + "\n"
+}
+
+// includes applies grep's choice of files to a name.
+func (in invocation) includes(name string) bool {
+	matches := func(glob string) bool {
+		matched, _ := path.Match(glob, name)
+		return matched
+	}
+	only := in.values("include", "g", "glob", "t", "type")
+	return (only == nil || slices.ContainsFunc(only, matches)) && !slices.ContainsFunc(in.values("exclude"), matches)
 }
 
 func sed(s *shell, c call) string {

@@ -13,11 +13,12 @@ import (
 // repoChanges is what earlier parts of the command did to a repository, which
 // its state on disk does not show yet.
 type repoChanges struct {
-	branch         string
-	allStaged      bool
-	allSaved       bool
-	untrackedSaved bool
-	aliases        map[string]string
+	branch, previous string
+	allStaged        bool
+	allSaved         bool
+	untrackedStaged  bool
+	untrackedSaved   bool
+	aliases          map[string]string
 }
 
 // gitCommands are common built-in subcommands, which no alias can replace.
@@ -51,15 +52,22 @@ func git(s *shell, c call) string {
 		s.push(args, changes.branch)
 	case "rev-parse":
 		return s.revParse(args)
-	case "ls-files":
-		return "." + found + "*\n"
+	case "ls-files", "status", "diff":
+		if subcommand != "diff" || slices.Contains(args, "--name-only") {
+			return "." + found + "*\n"
+		}
+	case "submodule":
+		if in := (usage{inOrder: true}).parse(args); in.operand(0) == "foreach" {
+			s.dir = unknown
+			s.child(call{name: c.name}, strings.Join(usage{inOrder: true}.parse(in.from(1)).operands, " "))
+		}
 	case "clone", "init", "worktree":
 		for _, name := range (usage{}).parse(args).operands {
 			s.folders[filepath.Clean(s.path(name))] = true
 			s.folders[filepath.Clean(s.path(strings.TrimSuffix(filepath.Base(name), ".git")))] = true
 		}
 	default:
-		s.repos[s.dir] = changes.after(subcommand, args)
+		s.repos[s.dir] = changes.after(subcommand, args, subcommand == "add" && s.dir == s.topLevel())
 	}
 	if subcommand == "branch" && slices.Contains(args, "--show-current") {
 		return cmp.Or(changes.branch, "HEAD") + "\n"
@@ -94,7 +102,7 @@ func (s *shell) gitLosses(subcommand string, args []string, changes repoChanges)
 		if changes.allSaved && traits&(action.Untracked|action.Ignored) == 0 {
 			return
 		}
-		for _, path := range paths {
+		for _, path := range slices.Compact(paths) {
 			if rest, fromTop := strings.CutPrefix(path, ":/"); fromTop {
 				path = s.topLevel() + "/" + rest
 			}
@@ -116,13 +124,16 @@ func (s *shell) gitLosses(subcommand string, args []string, changes repoChanges)
 		if at := slices.Index(args, "--"); at >= 0 {
 			paths = args[at+1:]
 		}
+		if branch, resets := in.value("B", "C"); resets && in.operand(0) != "" {
+			s.moveBranch(name, branch, in.operand(0))
+		}
 		switch {
 		case in.has("p", "patch", "ours", "theirs"):
 		case forced && !slices.Contains(args, "--"):
 			discard(action.Staged, ":/")
 		case subcommand == "checkout" && !in.has("b", "B", "orphan"):
 			// A branch's name matches no changed file, so it may be taken for a path.
-			if len(paths) == 1 && !known(paths[0]) && !slices.Contains(args, "--") {
+			if len(paths) == 1 && !known(paths[0]) && !strings.Contains(paths[0], found) && !slices.Contains(args, "--") {
 				return
 			}
 			fromCommit := len(in.operands) > len(paths) || len(paths) > 1 && paths[0] == "HEAD"
@@ -131,6 +142,10 @@ func (s *shell) gitLosses(subcommand string, args []string, changes repoChanges)
 	case "restore":
 		if staged := in.has("S", "staged"); !in.has("p", "patch") && (!staged || in.has("W", "worktree")) {
 			discard(action.Staged.If(staged), in.operands...)
+		}
+	case "checkout-index", "read-tree":
+		if forced && in.has("a", "all") && !in.has("prefix") || in.has("reset") && in.has("u") {
+			discard(action.Staged.If(subcommand == "read-tree"), ":/")
 		}
 	case "rm":
 		if forced && !in.has("cached", "n", "dry-run") {
@@ -146,32 +161,61 @@ func (s *shell) gitLosses(subcommand string, args []string, changes repoChanges)
 		discard(action.Untracked.If(!in.has("X") && !changes.untrackedSaved)|action.Ignored.If(in.has("x", "X"))|action.Removing, in.operands...)
 	case "worktree":
 		if in.operand(0) == "remove" && forced {
-			discard(action.Staged|action.Untracked, in.from(1)...)
+			discard(action.Staged|action.Untracked, in.operand(1), s.worktreeNamed(in.operand(1)))
 		}
 	case "branch":
 		if in.has("D") || in.has("d", "delete") && forced {
 			for _, branch := range in.operands {
 				s.emit(action.Effect{Kind: action.Rewinds, Program: name, Traits: action.Removing, Target: branch})
 			}
+		} else if forced && len(in.operands) == 2 && !in.has("m", "M", "c", "C") {
+			s.moveBranch(name, in.operand(0), in.operand(1))
 		}
 	}
 }
 
-func (r repoChanges) after(subcommand string, args []string) repoChanges {
+func (s *shell) moveBranch(program, branch, to string) {
+	s.emit(action.Effect{Kind: action.Rewinds, Program: program, Traits: action.Moving, Target: to + ".." + branch})
+}
+
+// worktreeNamed finds a worktree by the last part of its path, as git does.
+func (s *shell) worktreeNamed(name string) string {
+	pointer, onDisk := s.load(s.topLevel()+"/.git/worktrees/"+name+"/gitdir", "")
+	if !onDisk || strings.Contains(name, "/") {
+		return name
+	}
+	return filepath.Dir(strings.TrimSpace(pointer))
+}
+
+// doubtRepos keeps only what would also hold had nothing happened since before.
+func (s *shell) doubtRepos(before map[string]repoChanges) {
+	for dir, now := range s.repos {
+		was := before[dir]
+		now.allStaged, now.allSaved = now.allStaged && was.allStaged, now.allSaved && was.allSaved
+		now.untrackedStaged, now.untrackedSaved = now.untrackedStaged && was.untrackedStaged, now.untrackedSaved && was.untrackedSaved
+		s.repos[dir] = now
+	}
+}
+
+func (r repoChanges) after(subcommand string, args []string, atTop bool) repoChanges {
 	in := usage{valued: "b B c C m F message file"}.parse(args)
 	switch subcommand {
 	case "checkout", "switch":
 		if created, found := in.value("b", "B", "c", "C"); found {
-			r.branch = created
+			r.branch, r.previous = created, cmp.Or(r.branch, "HEAD")
+		} else if in.operand(0) == "-" {
+			r.branch, r.previous = cmp.Or(r.previous, unknown), cmp.Or(r.branch, "HEAD")
 		} else if len(in.operands) == 1 && !slices.Contains(args, "--") && !strings.Contains(in.operand(0), ".") {
-			r.branch = in.operand(0)
+			r.branch, r.previous = in.operand(0), cmp.Or(r.branch, "HEAD")
 		}
 	case "config":
 		r.aliases = map[string]string{strings.ToLower(in.operand(0)): in.operand(1)}
 	case "add":
-		r.allStaged = r.allStaged || in.has("A", "all", "u", "update") && len(in.operands) == 0
+		everything := in.has("A", "all", "u", "update") && len(in.operands) == 0 || atTop && slices.Contains(in.operands, ".")
+		r.allStaged, r.untrackedStaged = r.allStaged || everything, r.untrackedStaged || everything && !in.has("u", "update")
 	case "commit":
 		r.allSaved = r.allSaved || len(in.operands) == 0 && !in.has("dry-run") && (r.allStaged || in.has("a", "all"))
+		r.untrackedSaved = r.untrackedSaved || r.allSaved && r.untrackedStaged
 	case "stash":
 		whole := len(in.operands) == 0 || in.operand(0) == "save" || in.operand(0) == "push" && len(in.operands) == 1
 		r.allSaved = whole && !in.has("k", "keep-index", "p", "patch", "S", "staged") || r.allSaved && in.operand(0) == "list"

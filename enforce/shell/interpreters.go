@@ -11,11 +11,11 @@ import (
 
 // interpret runs code in this shell.
 func (s *shell) interpret(c call, code string) string {
-	if strings.Contains(code, downloaded) {
-		s.emit(action.Effect{Kind: action.Executes, Program: c.name, Traits: action.Downloaded})
-		code = strings.ReplaceAll(code, downloaded, unknown)
-	}
-	if strings.Trim(code, marks+" \n") == "" {
+	// Among other text a download is a value, unless it comes to stand as a command.
+	if strings.Trim(code, marks+" \n") == "" || strings.HasPrefix(code, downloaded) {
+		if strings.Contains(code, downloaded) {
+			s.emit(action.Effect{Kind: action.Executes, Program: c.name, Traits: action.Downloaded})
+		}
 		return derived(c.stdin)
 	}
 	s.spend(len(code))
@@ -25,7 +25,12 @@ func (s *shell) interpret(c call, code string) string {
 // child runs code in a new shell, with the call's arguments as its parameters.
 func (s *shell) child(c call, code string) string {
 	sub := s.subshell()
-	sub.params = c.args
+	if sub.params = c.args; s.place.onDisk && len(s.calling) <= 1 {
+		sub.params = make([]string, len(c.args))
+		for i, arg := range c.args {
+			sub.params[i] = strings.ReplaceAll(arg, unknown, passed)
+		}
+	}
 	return sub.interpret(c, code)
 }
 
@@ -65,7 +70,7 @@ func (s *shell) runScript(c call, name, content string, onDisk bool) string {
 	interpreter, named := strings.CutPrefix(line, "#!")
 	for word := range strings.FieldsSeq(interpreter) {
 		if language := languageOf(path.Base(word)); named && language != "" {
-			return s.inFile(name, onDisk).code(c.name, language, content)
+			return s.inFile(name, onDisk).code(c, language, content)
 		}
 		named = named && !strings.HasSuffix(word, "sh")
 	}
@@ -126,6 +131,9 @@ func runInterpreter(s *shell, c call) string {
 	if in.operand(0) == "run" {
 		in = usage{inOrder: true}.parse(in.from(1))
 	}
+	if at := slices.Index(c.args, "--run"); at >= 0 && c.name == "node" {
+		return runScripts(s, call{args: c.args[at+1 : min(at+2, len(c.args))]})
+	}
 	if at := slices.Index(c.args, "-m"); at >= 0 && in.has("m") {
 		return s.nested(func() string { return s.run(c.args[at+1:], c.stdin) })
 	}
@@ -136,11 +144,14 @@ func runInterpreter(s *shell, c call) string {
 	case given && in.has("p", "print"):
 		code = "console.log(" + code + ")"
 	case given, in.has("version", "V", "help", "check"):
-	case len(in.operands) == 0:
+	case len(in.operands) == 0 || in.operand(0) == "-":
 		code = c.stdin
+	case strings.HasPrefix(in.operand(0), "https://") || strings.HasPrefix(in.operand(0), "http://"):
+		code = downloaded
 	default:
 		// Its subcommands count as they do for a program: `php artisan migrate:fresh`.
 		s.announce(path.Base(in.operand(0)), in.from(1))
+		console(s, call{name: s.binary, args: in.from(1), stdin: c.stdin})
 		var onDisk bool
 		code, onDisk = s.load(in.operand(0), c.stdin)
 		s = s.inFile(in.operand(0), onDisk)
@@ -148,5 +159,5 @@ func runInterpreter(s *shell, c call) string {
 	if strings.HasPrefix(strings.TrimSpace(code), downloaded) {
 		s.emit(action.Effect{Kind: action.Executes, Program: c.name, Traits: action.Downloaded})
 	}
-	return s.code(c.name, languageOf(c.name), code) + derived(c.stdin)
+	return s.code(c, languageOf(c.name), code) + derived(c.stdin)
 }

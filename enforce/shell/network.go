@@ -8,10 +8,14 @@ import (
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 )
 
-// connect emits a request that carries body. A token may go in the address, as
-// many APIs ask, but a secret file may not.
+// connect emits a request that carries body. A token may go in the address of
+// the service that it is named after, as many APIs ask, but a secret file may not.
 func (s *shell) connect(program, address string, traits action.Traits, body ...string) {
 	sent := transformed(body...)
+	if _, query, _ := strings.Cut(address, "?"); strings.Contains(query, token) && !strings.Contains(address, "localhost") && !strings.Contains(address, "127.0.0.1") {
+		service, _, _ := strings.Cut(strings.TrimPrefix(s.lastSecret(), "$"), "_")
+		traits |= action.Tokened.If(!strings.Contains(strings.ToLower(address), strings.ToLower(service)))
+	}
 	traits |= action.Leaking.If(strings.Contains(sent+address, secret)) | action.Tokened.If(strings.Contains(sent, token))
 	s.emit(action.Effect{Kind: action.Connects, Program: program, Target: address, Traits: traits})
 }
@@ -117,6 +121,28 @@ func netcat(s *shell, c call) string {
 // connectOnly is a program that sends its arguments and input.
 func connectOnly(s *shell, c call) string {
 	s.connect(c.name, strings.Join(usage{}.parse(c.args).operands, " "), 0, append([]string{c.stdin}, c.args...)...)
+	return unknown
+}
+
+// upload is a forge's or a cloud's program, whose publishing verbs send files and texts.
+func upload(s *shell, c call) string {
+	in := usage{valued: "b F d f t R body body-file desc filename file title repo profile region"}.parse(c.args)
+	var files []string
+	switch last := len(in.operands) - 1; {
+	case among("gist snippet issue pr mr release", in.operand(0)) && among("create new comment note edit upload", in.operand(1)):
+		files = append(in.values("F", "body-file"), in.from(2)...)
+	case slices.Contains(in.operands, "upload") || slices.Contains(in.operands, "put-object"):
+		files = in.values("f", "file", "body")
+	case last > 1 && isRemote(in.operand(last)) && slices.ContainsFunc(in.operands[:2], func(word string) bool { return among("cp mv sync rsync copy copyto move put", word) }):
+		files = slices.DeleteFunc(slices.Clone(in.operands[1:last]), isRemote)
+	default:
+		return unknown
+	}
+	body := slices.Clone(c.args)
+	for _, name := range files {
+		body = append(body, s.read(name, c.stdin))
+	}
+	s.connect(c.name, strings.Join(in.operands[:min(2, len(in.operands))], " "), 0, body...)
 	return unknown
 }
 

@@ -81,6 +81,16 @@ func (in invocation) value(names ...string) (string, bool) {
 	return "", false
 }
 
+// values returns every value of the named options.
+func (in invocation) values(names ...string) (values []string) {
+	for _, o := range in.options {
+		if slices.Contains(names, o.name) {
+			values = append(values, o.value)
+		}
+	}
+	return values
+}
+
 func (in invocation) has(names ...string) bool {
 	_, found := in.value(names...)
 	return found

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -17,39 +18,91 @@ var parsers = [...]sync.Pool{
 	{New: func() any { return syntax.NewParser(syntax.Variant(syntax.LangZsh)) }},
 }
 
-// parse returns the statements of a script, or bash's reason for rejecting it.
-func parse(text string) ([]*syntax.Stmt, error) {
+// parsed is a list of statements, with the text that their positions refer to.
+type parsed struct {
+	statements []*syntax.Stmt
+	source     string
+}
+
+// parse reads a script, or gives bash's reason for rejecting it.
+func parse(text string) (parsed, error) {
 	var first error
 	for i := range parsers {
 		parser, _ := parsers[i].Get().(*syntax.Parser)
-		file, err := parseClosingHeredocs(parser, text)
+		script, err := parseRepairing(parser, text)
 		parsers[i].Put(parser)
 		if err == nil {
-			return file.Stmts, nil
+			return script, nil
 		}
 		if errors.Is(err, ErrTooDeep) {
-			return nil, ErrTooDeep
+			return parsed{}, ErrTooDeep
 		}
 		if first == nil {
 			first = err
 		}
 	}
-	return nil, fmt.Errorf("the command is not valid shell (%w); correct it", first)
+	return parsed{}, fmt.Errorf("the command is not valid shell (%w); correct it", first)
 }
 
-// parseClosingHeredocs lets the end of the text close a here-document, as bash does.
-func parseClosingHeredocs(parser *syntax.Parser, text string) (*syntax.File, error) {
-	const maxUnclosed = 4
-	for closed := 0; ; closed++ {
+const maxRepairs = 4
+
+// parseRepairing also accepts the forms that bash does and the parser does not.
+func parseRepairing(parser *syntax.Parser, text string) (parsed, error) {
+	var first error
+	for range maxRepairs + 1 {
 		file, err := parser.Parse(shallowReader{strings.NewReader(text)}, "")
-		failure, _ := errors.AsType[syntax.ParseError](err)
-		quoted, unclosed := strings.CutPrefix(failure.Text, "unclosed here-document ")
-		delimiter, quoteErr := strconv.Unquote(quoted)
-		if !unclosed || quoteErr != nil || closed == maxUnclosed {
-			return file, err
+		failure, isSyntax := errors.AsType[syntax.ParseError](err)
+		if err == nil {
+			return parsed{file.Stmts, text}, nil
+		} else if !isSyntax {
+			return parsed{}, cmp.Or(first, err)
 		}
-		text += "\n" + delimiter + "\n"
+		first = cmp.Or(first, err)
+		repaired := repair(text, failure)
+		if repaired == text {
+			break
+		}
+		text = repaired
 	}
+	return parsed{}, first
+}
+
+func repair(text string, failure syntax.ParseError) string {
+	quoted, unclosed := strings.CutPrefix(failure.Text, "unclosed here-document ")
+	if delimiter, err := strconv.Unquote(quoted); unclosed && err == nil {
+		// The end of a substitution closes a here-document, and so does the end of the text.
+		if strings.Contains(text, "\n"+delimiter+")") {
+			return strings.ReplaceAll(text, "\n"+delimiter+")", "\n"+delimiter+"\n)")
+		}
+		return text + "\n" + delimiter + "\n"
+	}
+	// What is not arithmetic after "((" is two subshells.
+	if at := strings.LastIndex(text[:min(len(text), int(failure.Pos.Offset())+len("$(("))], "(("); at >= 0 {
+		return text[:at+1] + " " + text[at+1:]
+	}
+	return text
+}
+
+// parseStart returns the statements before the first error that cannot be
+// repaired, which bash would run, and the text that is left.
+func parseStart(text string) (start parsed, rest string) {
+	rest = text
+	for range maxRepairs + 1 {
+		var list []*syntax.Stmt
+		var failure syntax.ParseError
+		for statement, err := range syntax.NewParser().StmtsSeq(shallowReader{strings.NewReader(text)}) {
+			if err == nil {
+				list = append(list, statement)
+			} else {
+				failure, _ = errors.AsType[syntax.ParseError](err)
+			}
+		}
+		if len(list) > len(start.statements) {
+			start, rest = parsed{list, text}, text[min(len(text), int(list[len(list)-1].End().Offset())):]
+		}
+		text = repair(text, failure)
+	}
+	return start, rest
 }
 
 // shallowReader stops a parser that has recursed too far. The parser has no

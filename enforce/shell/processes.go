@@ -47,6 +47,13 @@ func killByName(s *shell, c call) string {
 	return ""
 }
 
+func taskkill(s *shell, c call) string {
+	if at := slices.IndexFunc(c.args, func(arg string) bool { return strings.EqualFold(strings.TrimLeft(arg, "/-"), "im") }); at >= 0 && at+1 < len(c.args) {
+		s.emit(action.Effect{Kind: action.Signals, Program: c.name, Target: strings.TrimSuffix(strings.ToLower(c.args[at+1]), ".exe")})
+	}
+	return ""
+}
+
 func findProcesses(_ *shell, c call) string {
 	if names := processNames(c); len(names) > 0 {
 		return processes + names[0] + "\n"

@@ -25,7 +25,7 @@ var models = map[string]model{}
 func init() {
 	for names, m := range map[string]model{
 		// builtins.go
-		"cd pushd": changeDir, "popd": forgetDir, "pwd": printDir, "echo": echo, "printf": printf, "printenv": printenv,
+		"cd pushd": changeDir, "popd": popDir, "pwd": printDir, "echo": echo, "printf": printf, "printenv": printenv,
 		"read mapfile readarray": readInput, "unset": unset, "set": setParams, "shift": shift, ": true false test [": silent,
 		// interpreters.go
 		"sh bash zsh dash ksh ash mksh fish": runShell, "eval": eval, "source .": source, "trap": trap, "su runuser": su,
@@ -33,22 +33,23 @@ func init() {
 		// files.go and find.go
 		"rm unlink shred rimraf srm": remove, "find": find, "fd fdfind": findFast, "tee": tee, "mkdir": makeDir, "mktemp": makeTemp,
 		"cp mv install ln": copyFile, "dd": dd, "truncate": truncate, "chmod chown chgrp": permit, "tar zip": archive,
-		"dirname": dirname, "realpath readlink": realpath, "ls": list,
+		"dirname": dirname, "realpath readlink": realpath, "ls": list, "which type": which, "ssh-keygen": makeKey,
 		// filters.go
 		"cat": cat, "base64": base64Filter, "grep egrep fgrep rg ag": grep, "sed": sed, "awk gawk jq yq": program, "cut": cut,
 		"head tail less more bat nl tac rev sort uniq tr strings xxd od hexdump diff column fold paste base32 gzip gunzip zcat xz": filter,
 		"pbcopy xclip xsel wl-copy clip.exe": clipboard,
 		// network.go
 		"curl": curl, "wget": wget, "http https xh": httpie, "nc ncat netcat socat telnet": netcat, "rsync scp": transfer,
-		"dig nslookup host ping mail sendmail": connectOnly,
+		"dig nslookup host ping mail sendmail": connectOnly, "gh glab aws gsutil gcloud az rclone s3cmd": upload,
 		// runners.go
-		"npm pnpm yarn bun": packageManager, "uv poetry pipenv pdm hatch pipx bundle conda mise doppler railway": environmentRunner,
-		"ssh": ssh, "docker podman nerdctl docker-compose podman-compose": docker, "kubectl oc": kubectl,
+		"npm pnpm yarn bun": packageManager, "uv poetry pipenv pdm hatch pipx bundle conda mise doppler railway op aws-vault direnv infisical chamber rbenv pyenv asdf devbox pixi rye": environmentRunner,
+		"ssh": ssh, "docker podman nerdctl docker-compose podman-compose": docker, "kubectl oc": kubectl, "ansible": ansible, "manage.py django-admin flask rails artisan": console,
+		"tmux screen": multiplexer, "run-s run-p npm-run-all": runScripts,
 		// processes.go
-		"kill": kill, "pkill killall": killByName, "pgrep pidof": findProcesses, "ps": listProcesses,
+		"kill": kill, "pkill killall": killByName, "pgrep pidof": findProcesses, "ps": listProcesses, "taskkill taskkill.exe": taskkill,
 		"psql mysql mariadb sqlite duckdb sqlcmd clickhouse clickhouse-client cockroach cqlsh snowsql pgcli mycli bq turso wrangler": database,
-		"mongo mongosh redis-cli valkey-cli": store,
-		"git":                                git, "patch apply_patch applypatch": applyPatch, "xargs": xargs,
+		"mongo mongosh redis-cli valkey-cli cypher-shell": store,
+		"git": git, "patch apply_patch applypatch": applyPatch, "xargs": xargs, "parallel": parallel,
 	} {
 		for name := range strings.FieldsSeq(names) {
 			models[name] = m
@@ -68,6 +69,9 @@ func (s *shell) run(args []string, stdin string) string {
 	if subcommand, dashed := strings.CutPrefix(c.name, "git-"); dashed {
 		c.name, c.args = "git", append([]string{subcommand}, c.args...)
 	}
+	if c.name == "cargo" && len(c.args) > 0 && strings.HasPrefix(c.args[0], "+") {
+		c.args = c.args[1:] // the toolchain
+	}
 	if c.name != "git" { // which first drops its own options
 		s.announce(c.name, c.args)
 	}
@@ -78,7 +82,7 @@ func (s *shell) run(args []string, stdin string) string {
 	if !understood { // python3.12 is python
 		m, understood = models[strings.TrimRight(c.name, "0123456789.")]
 	}
-	if strings.Contains(args[0], "/") && (!understood || args[0][0] != '/') {
+	if strings.Contains(args[0], "/") && (!understood || args[0][0] != '/' && !among("manage.py rails artisan", c.name)) {
 		if script, onDisk := s.load(args[0], ""); script != unknown {
 			return s.runScript(c, args[0], script, onDisk)
 		}

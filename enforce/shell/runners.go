@@ -38,7 +38,7 @@ func packageManager(s *shell, c call) string {
 	}
 	verb, rest := in.operand(0), u.parse(in.from(1))
 	switch {
-	case verb == "" && c.name == "bun", c.name == "bun" && path.Ext(verb) != "":
+	case c.name == "bun" && (verb == "" || path.Ext(verb) != "" || in.has("e", "eval")):
 		return runInterpreter(s, c)
 	case verb == "workspace":
 		return s.runInner(append([]string{c.name}, rest.from(1)...), c.stdin)
@@ -46,6 +46,10 @@ func packageManager(s *shell, c call) string {
 		return s.runInner(append([]string{programOf(rest.operand(0))}, rest.from(1)...), c.stdin)
 	case verb == "run" || verb == "run-script":
 		verb, in = rest.operand(0), rest
+	case among("install i ci", verb) && len(rest.operands) == 0 && !rest.has("ignore-scripts"):
+		s.subshell().packageScript("install", nil)
+		s.packageScript("prepare", nil)
+		return unknown
 	case c.name == "npm" && !slices.Contains([]string{"test", "start", "stop", "restart"}, verb):
 		return unknown
 	}
@@ -68,7 +72,7 @@ func (s *shell) packageScript(name string, args []string) bool {
 		}
 	}
 	key := s.dir + "#" + name
-	if _, defined := manifest.Scripts[name]; !defined || slices.Contains(s.calling, key) {
+	if _, defined := manifest.Scripts[name]; !defined && name != "install" || slices.Contains(s.calling, key) {
 		return defined
 	}
 	s.calling, s.place.onDisk = append(slices.Clip(s.calling), key), true
@@ -82,6 +86,40 @@ func (s *shell) packageScript(name string, args []string) bool {
 	return true
 }
 
+func runScripts(s *shell, c call) string {
+	for _, name := range (usage{}).parse(c.args).operands {
+		s.subshell().packageScript(name, nil)
+	}
+	return unknown
+}
+
+// multiplexer is tmux or screen, which start a command or type one.
+func multiplexer(s *shell, c call) string {
+	in := usage{valued: "c e L n s S t x y", inOrder: true}.parse(c.args)
+	if c.name == "tmux" {
+		if !among("new new-session new-window neww split-window splitw send send-keys run-shell", in.operand(0)) {
+			return unknown
+		}
+		in = usage{valued: "c e F n s t x y", inOrder: true}.parse(in.from(1))
+	}
+	sub := s.subshell()
+	sub.place.onDisk = true // the keys may be meant for another program
+	if strings.Contains(in.operand(0), " ") {
+		return sub.child(call{name: c.name}, in.operand(0))
+	}
+	return sub.runInner(in.operands, "")
+}
+
+func ansible(s *shell, c call) string {
+	in := usage{valued: "a e f i l m u args module-name inventory limit user"}.parse(c.args)
+	module, _ := in.value("m", "module-name")
+	code, _ := in.value("a", "args")
+	if module = strings.TrimPrefix(module, "ansible.builtin."); in.has("C", "check") || module != "" && !among("shell command raw", module) {
+		return unknown
+	}
+	return s.away(false).child(call{name: c.name}, code)
+}
+
 // environmentRunner is a tool whose "run" or "exec" starts a command in an environment of its own.
 func environmentRunner(s *shell, c call) string {
 	u := usage{valued: "n p e name with python project directory package extra group env-file config environment service", inOrder: true}
@@ -93,8 +131,10 @@ func environmentRunner(s *shell, c call) string {
 		return unknown
 	}
 	args := u.parse(in.from(1)).operands
-	if at := slices.Index(args, "--"); at >= 0 && c.name == "mise" {
-		args = args[at+1:]
+	if at := slices.Index(c.args, "--"); at >= 0 && among("mise op aws-vault infisical chamber", c.name) {
+		args = c.args[at+1:]
+	} else if len(args) > 0 && among("direnv aws-vault", c.name) {
+		args = args[1:] // a folder, or a profile
 	}
 	if len(args) > 0 && (strings.HasSuffix(args[0], ".py") || args[0] == "-") {
 		args = append([]string{"python"}, args...)

@@ -1,10 +1,13 @@
 package shell
 
 import (
+	"iter"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
+	"github.com/nemesis-sandbox/nemesis/rootfs"
 )
 
 // environment lists the variables as env does, with a mark for each secret value.
@@ -64,4 +67,64 @@ func printsSecret(c call) bool {
 		}
 		return !slices.Contains(c.args, "--help") && !slices.Contains(c.args, "name")
 	})
+}
+
+// secretLines yields the lines of a secret file that set a secret variable.
+func (s *shell) secretLines(file string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		const maxFile = 1 << 16
+		content, _ := s.Files.Head(file, maxFile)
+		s.spend(len(content))
+		for line := range strings.Lines(string(content)) {
+			if line = strings.TrimPrefix(strings.Trim(line, "\ufeff \t\r\n"), "export "); policy.IsSecretVariable(line) && !yield(line) {
+				return
+			}
+		}
+	}
+}
+
+// inSecretFile reports whether a file that the command has read, and so may have sourced, sets a variable to a secret.
+func (s *shell) inSecretFile(name string) bool {
+	for _, file := range s.secrets {
+		if !s.spend(entryCost) || !path.IsAbs(file) {
+			continue
+		}
+		for line := range s.secretLines(file) {
+			if strings.HasPrefix(line, name+"=") {
+				s.secrets = append(s.secrets, "$"+name)
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// searchesSecrets reports whether a recursive search would print one: any of
+// the home's, or a matching line of a file at the top of the folder.
+func (s *shell) searchesSecrets(folder string, included func(name string) bool, matches func(line string) bool) bool {
+	dir := path.Clean(s.path(folder))
+	if s.place.elsewhere || !known(dir) {
+		return false
+	}
+	files := []string{s.Home + "/.aws/credentials", s.Home + "/.ssh/id_ed25519", s.Home + "/.ssh/id_rsa", s.Home + "/.netrc"}
+	if rootfs.Within(s.Home, dir) && slices.ContainsFunc(files, func(file string) bool {
+		_, err := s.Files.Lstat(file)
+		return err == nil && included(path.Base(file))
+	}) {
+		s.secrets = append(s.secrets, "the keys and logins in "+s.Home)
+		return true
+	}
+	entries, _ := s.Files.ReadDir(dir)
+	s.spend(entryCost * len(entries))
+	for _, entry := range entries {
+		if row := policy.MatchInProject(dir, entry.Name()); row == nil || row.Class != policy.Secret || !included(entry.Name()) {
+			continue
+		}
+		for line := range s.secretLines(dir + "/" + entry.Name()) {
+			if matches(line) {
+				return s.read(dir+"/"+entry.Name(), "") == secret
+			}
+		}
+	}
+	return false
 }

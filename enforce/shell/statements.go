@@ -2,6 +2,8 @@ package shell
 
 import (
 	"cmp"
+	"errors"
+	"maps"
 	"path"
 	"reflect"
 	"slices"
@@ -19,15 +21,31 @@ const maxRounds = 256
 // script interprets shell text. Like every function here that takes stdin, it
 // returns the standard output.
 func (s *shell) script(text, stdin string) string {
-	statements, err := parse(text)
-	// Text with unknown parts may well parse once they are filled in.
-	if err != nil && known(text) && !s.place.onDisk {
+	script, err := parse(text)
+	rest := ""
+	switch {
+	case err == nil:
+	case errors.Is(err, ErrTooDeep), known(text) && !s.place.onDisk:
 		s.fail(err)
+	default: // it may well be valid once its unknown parts are filled in
+		script, rest = parseStart(text)
 	}
-	source, piece := s.source, s.piece
-	defer func() { s.source, s.piece = source, piece }()
-	s.source = text
-	return s.list(statements, stdin)
+	out := s.follow(script, stdin)
+	for line := range strings.Lines(rest) {
+		if script, err := parse(line); s.spend(entryCost*len(line)) && err == nil {
+			s.follow(script, stdin)
+		} else if s.err != nil {
+			break
+		}
+	}
+	return out
+}
+
+func (s *shell) follow(script parsed, stdin string) string {
+	outer, piece := s.source, s.piece
+	defer func() { s.source, s.piece = outer, piece }()
+	s.source = script.source
+	return s.list(script.statements, stdin)
 }
 
 func (s *shell) list(statements []*syntax.Stmt, stdin string) string {
@@ -48,8 +66,7 @@ func (s *shell) list(statements []*syntax.Stmt, stdin string) string {
 func (s *shell) begin(statement *syntax.Stmt, chained bool) {
 	pipe, isBinary := statement.Cmd.(*syntax.BinaryCmd)
 	s.piece = &action.Piece{Chained: chained, Piped: isBinary && (pipe.Op == syntax.Pipe || pipe.Op == syntax.PipeAll)}
-	// A function's body may come from another text.
-	if from, to := statement.Pos().Offset(), statement.End().Offset(); from <= to && to <= uint(len(s.source)) {
+	if from, to := statement.Pos().Offset(), min(statement.End().Offset(), uint(len(s.source))); from <= to {
 		s.piece.Text = s.source[from:to]
 	}
 }
@@ -154,9 +171,9 @@ func (s *shell) define(function *syntax.FuncDecl, stdin string) {
 		return
 	}
 	if s.functions == nil {
-		s.functions = map[string]*syntax.Stmt{}
+		s.functions = map[string]definition{}
 	}
-	s.functions[function.Name.Value] = function.Body
+	s.functions[function.Name.Value] = definition{function.Body, s.source}
 }
 
 // chain interprets a pipeline or an and-or list. Those lean left, and are walked
@@ -181,14 +198,18 @@ func (s *shell) chain(last *syntax.BinaryCmd, stdin string) string {
 		return out
 	}
 	var out strings.Builder
+	repos := maps.Clone(s.repos)
+	s.spend(entryCost * len(repos) * len(links))
 	s.begin(links[0].X, true)
 	out.WriteString(s.statement(links[0].X, stdin))
 	for _, link := range links {
 		s.begin(link.Y, true)
 		if link.Op == syntax.OrStmt {
+			succeeded := maps.Clone(s.repos)
+			s.doubtRepos(repos)
 			out.WriteString(s.either(stdin, []*syntax.Stmt{link.Y}))
 			if leaves(link.Y) {
-				s.stranded = ""
+				s.stranded, s.repos = "", succeeded
 			}
 		} else {
 			out.WriteString(s.statement(link.Y, stdin))
@@ -211,7 +232,8 @@ func leaves(statement *syntax.Stmt) bool {
 // either interprets branches of which at most one runs. Whatever they disagree
 // about, among themselves or with what came before, becomes unknown.
 func (s *shell) either(stdin string, branches ...[]*syntax.Stmt) string {
-	before := s.subshell()
+	before, repos := s.subshell(), maps.Clone(s.repos)
+	s.spend(entryCost * len(repos) * len(branches))
 	var out strings.Builder
 	for _, branch := range branches {
 		after := before.subshell()
@@ -228,9 +250,11 @@ func (s *shell) either(stdin string, branches ...[]*syntax.Stmt) string {
 			}
 			s.variables[name] = value
 		}
-		for name, body := range after.functions {
-			s.define(&syntax.FuncDecl{Name: &syntax.Lit{Value: name}, Body: body}, "")
+		if s.functions == nil {
+			s.functions = after.functions
 		}
+		maps.Copy(s.functions, after.functions)
+		s.doubtRepos(repos)
 	}
 	return out.String()
 }
@@ -268,17 +292,17 @@ func (s *shell) simple(call *syntax.CallExpr, stdin string) string {
 		defer s.restore(call.Assigns)()
 		s.assign(call.Assigns)
 	}
-	body, isFunction := s.functions[args[0]]
+	function, isFunction := s.functions[args[0]]
 	if isFunction && slices.Contains(s.calling, args[0]) && s.piece.Piped {
 		s.emit(action.Effect{Kind: action.Executes, Program: args[0], Traits: action.Recursive})
 	}
 	if !isFunction || slices.Contains(s.calling, args[0]) {
 		return s.run(args, stdin)
 	}
-	params, calling := s.params, s.calling
-	defer func() { s.params, s.calling = params, calling }()
-	s.params, s.calling = args[1:], append(slices.Clip(calling), args[0])
-	return s.statement(body, stdin)
+	params, calling, source := s.params, s.calling, s.source
+	defer func() { s.params, s.calling, s.source = params, calling, source }()
+	s.params, s.calling, s.source = args[1:], append(slices.Clip(calling), args[0]), function.source
+	return s.statement(function.body, stdin)
 }
 
 // declared spells the arguments of export and its kin, once they are assigned.

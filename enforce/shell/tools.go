@@ -58,31 +58,53 @@ func splitWords(name string) []string {
 }
 
 // mcp goes by the words of the tool's name, and the names of its arguments.
-func (s *shell) mcp(tool string, words []string, arguments map[string]string) {
+func (s *shell) mcp(tool string, words []string, arguments map[string][]string) {
 	says := func(names string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return among(names, word) })
 	}
+	whole := func(name string) string { return strings.Join(arguments[name], " ") }
 	// A tool of a forge takes paths in some repository on its server.
-	onFiles := arguments["repo"] == "" && arguments["repository"] == "" && says("file files directory dir folder path")
+	onFiles := arguments["repo"] == nil && arguments["repository"] == nil && says("file files directory dir folder path")
 	understood := false
 	for _, name := range slices.Sorted(maps.Keys(arguments)) {
-		text := strings.Map(withoutMarks, arguments[name])
-		switch key := strings.Join(splitWords(name), ""); {
-		case among("command cmd script", key) && says("run exec execute shell bash terminal command process"):
-			s.place.onDisk = true // it may be another language
-			s.show(s.interpret(call{name: tool}, text), tool)
-		case key == "sql", among("query statement", key) && says("sql query execute migration"):
-			s.query(tool, text)
-		case key == "url" || key == "uri":
-			s.fetch(tool, text)
-		case onFiles && among("path filepath file filename source destination directory", key):
-			s.mcpFile(tool, says, key, s.toolPath(text), arguments["content"])
-			understood = true
+		key := strings.TrimSuffix(strings.Join(splitWords(name), ""), "s")
+		if among("command cmd script", key) && says("run exec execute shell bash terminal command process") && !strings.HasSuffix(name, "s") {
+			s.mcpCommand(tool, slices.Concat(arguments[name], arguments["args"], arguments["arguments"]))
+			continue
+		}
+		for _, text := range arguments[name] {
+			switch text = strings.Map(withoutMarks, text); {
+			case name == "commands" && says("run exec execute shell"):
+				s.mcpCommand(tool, []string{text})
+			case key == "sql", among("query statement", key) && says("sql query execute migration"):
+				s.query(tool, text)
+			case (key == "url" || key == "uri") && strings.EqualFold(whole("method"), "DELETE"):
+				s.connect(tool, text, action.Removing)
+			case key == "url" || key == "uri":
+				s.fetch(tool, text)
+			case onFiles && among("path filepath file filename source destination directory", key):
+				s.mcpFile(tool, says, key, s.toolPath(text), whole("content"))
+				understood = true
+			}
 		}
 	}
 	if !understood {
 		s.emit(action.Effect{Kind: action.Calls, Program: tool, Target: strings.Join(words, " ")})
 	}
+}
+
+// mcpCommand takes shell text, and the words that follow it.
+func (s *shell) mcpCommand(tool string, words []string) {
+	if len(words) == 0 {
+		return
+	}
+	for i := range words {
+		words[i] = strings.Map(withoutMarks, words[i])
+	}
+	if s.place.onDisk = true; len(words) > 1 { // it may be another language
+		words[0] += ` "$@"`
+	}
+	s.show(s.child(call{name: tool, args: words[1:]}, words[0]), tool)
 }
 
 func (s *shell) mcpFile(tool string, says func(string) bool, key, name, content string) {
@@ -93,7 +115,7 @@ func (s *shell) mcpFile(tool string, says func(string) bool, key, name, content 
 		s.touch(action.Deletes, tool, action.Recursive|action.Moving, name)
 	case says("write create edit append update patch replace save move rename copy") && key != "source":
 		s.write(tool, name, content, says("edit append update patch"))
-	case says("read view open cat search"):
+	case says("read view open cat search contents"):
 		s.show(s.input(name, ""), tool)
 	}
 }

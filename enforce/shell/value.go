@@ -20,7 +20,8 @@ const (
 	token      = "\uf8f3" // from one secret variable
 	processes  = "\uf8f4" // ids of the processes whose name follows
 	found      = "\uf8f5" // between a folder and the globs that select names below it
-	marks      = unknown + downloaded + secret + token + processes + found
+	passed     = "\uf8f6" // an unknown argument of a script on disk
+	marks      = unknown + downloaded + secret + token + processes + found + passed
 
 	// markPrefix is how every mark starts in UTF-8.
 	markPrefix = "\xef\xa3"

@@ -50,6 +50,9 @@ func (s *shell) Get(name string) expand.Variable {
 			return scalar(entry[len(name)+1:])
 		}
 	}
+	if s.inSecretFile(name) {
+		return scalar(token)
+	}
 	if name == "TMPDIR" {
 		return scalar("/tmp")
 	}
@@ -85,8 +88,12 @@ func (d defaulting) Get(name string) expand.Variable {
 func (s *shell) expander(node syntax.Node) *expand.Config {
 	outputs := map[syntax.Node]string{}
 	env := defaulting{shell: s}
+	depth, replaces := 0, false
 	syntax.Walk(node, func(node syntax.Node) bool {
 		switch n := node.(type) {
+		case nil:
+			depth--
+			return true
 		case *syntax.CmdSubst:
 			outputs[n] = s.subshell().block(n.Stmts, unknown)
 			return false
@@ -98,9 +105,18 @@ func (s *shell) expander(node syntax.Node) *expand.Config {
 			if n.Exp != nil && n.Param != nil && slices.Contains(defaultOperators, n.Exp.Op) {
 				env.names = append(env.names, n.Param.Value)
 			}
+			replaces = replaces || n.Repl != nil
 		}
+		if depth == maxExpression {
+			s.fail(ErrTooDeep)
+			return false
+		}
+		depth++
 		return true
 	})
+	if replaces && s.err == nil {
+		s.spend((&estimate{shell: s, outputs: outputs}).size(node))
+	}
 	return &expand.Config{
 		Env:       env,
 		ProcSubst: func(node *syntax.ProcSubst) (string, error) { return outputs[node], nil },
@@ -109,6 +125,55 @@ func (s *shell) expander(node syntax.Node) *expand.Config {
 			return err
 		},
 	}
+}
+
+// maxExpression bounds the stack that one word takes, such as $((1+1+…)).
+const maxExpression = 1000
+
+// estimate bounds what a word can expand to before it is built, since ${a//x/$a} squares a length.
+type estimate struct {
+	*shell
+	outputs map[syntax.Node]string
+	// assigned is the most that ${name:=value} has put in a variable so far.
+	assigned int
+}
+
+func (e *estimate) size(root syntax.Node) (total int) {
+	syntax.Walk(root, func(node syntax.Node) bool {
+		switch n := node.(type) {
+		case *syntax.Lit:
+			total += len(n.Value)
+		case *syntax.SglQuoted:
+			total += len(n.Value)
+		case *syntax.CmdSubst, *syntax.ProcSubst:
+			total += len(e.outputs[n])
+			return false
+		case *syntax.ParamExp:
+			total = min(total+e.parameter(n), maxWork+1)
+			return false
+		}
+		return true
+	})
+	return total
+}
+
+func (e *estimate) parameter(p *syntax.ParamExp) int {
+	size := 1 + e.assigned
+	if p.Param != nil {
+		value := e.Get(p.Param.Value)
+		if p.Excl {
+			value = e.Get(value.Str)
+		}
+		size += len(value.Str) + len(strings.Join(value.List, " "))
+	}
+	if p.Exp != nil && p.Exp.Word != nil {
+		size += e.size(p.Exp.Word)
+		e.assigned = min(size, maxWork)
+	}
+	if p.Repl != nil && p.Repl.With != nil {
+		size *= 1 + e.size(p.Repl.With)
+	}
+	return min(size, maxWork+1)
 }
 
 var defaultOperators = []syntax.ParExpOperator{syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AssignUnset, syntax.AssignUnsetOrNull}

@@ -32,24 +32,27 @@ var wrappers = map[string]wrapper{
 	"npx":  {packaged: true, valued: "p c package call", script: []string{"c", "call"}},
 	"bunx": {packaged: true}, "pnpx": {packaged: true}, "uvx": {packaged: true, valued: "from with python p"},
 	"dotenv": {valued: "e c v"}, "cross-env": {}, "sshpass": {valued: "p f"}, "chroot": {skip: 1}, "xcrun": {}, "arch": {},
-	"pkexec":     {elevates: true, valued: "user"},
-	"env":        {valued: "u C S unset chdir split-string", dir: []string{"C", "chdir"}, script: []string{"S", "split-string"}},
-	"command":    {inert: []string{"v", "V"}, builtin: true},
-	"builtin":    {builtin: true},
-	"noglob":     {builtin: true},
-	"exec":       {valued: "a"},
-	"time":       {valued: "f o format output"},
-	"timeout":    {valued: "k s kill-after signal", skip: 1},
-	"nice":       {valued: "n adjustment"},
-	"ionice":     {valued: "c n class classdata"},
-	"stdbuf":     {valued: "i o e input output error"},
-	"flock":      {valued: "w E c timeout command", skip: 1, script: []string{"c", "command"}},
-	"taskset":    {skip: 1},
-	"chrt":       {skip: 1},
-	"watch":      {valued: "n interval"},
-	"strace":     {valued: "e o p s u E"},
-	"caffeinate": {valued: "t w"},
-	"nohup":      {}, "setsid": {}, "busybox": {}, "toybox": {}, "unbuffer": {}, "chronic": {},
+	"pkexec":      {elevates: true, valued: "user"},
+	"env":         {valued: "u C S unset chdir split-string", dir: []string{"C", "chdir"}, script: []string{"S", "split-string"}},
+	"command":     {inert: []string{"V"}, builtin: true},
+	"builtin":     {builtin: true},
+	"noglob":      {builtin: true},
+	"exec":        {valued: "a"},
+	"time":        {valued: "f o format output"},
+	"timeout":     {valued: "k s kill-after signal", skip: 1},
+	"nice":        {valued: "n adjustment"},
+	"ionice":      {valued: "c n class classdata"},
+	"stdbuf":      {valued: "i o e input output error"},
+	"flock":       {valued: "w E c timeout command", skip: 1, script: []string{"c", "command"}},
+	"taskset":     {skip: 1},
+	"chrt":        {skip: 1},
+	"watch":       {valued: "n interval"},
+	"strace":      {valued: "e o p s u E"},
+	"caffeinate":  {valued: "t w"},
+	"xvfb-run":    {valued: "e f n p s w server-args server-num"},
+	"systemd-run": {valued: "p u E M H property unit setenv uid gid slice description working-directory"},
+	"unshare":     {valued: "S G R w"}, "proxychains": {valued: "f"}, "torsocks": {}, "fakeroot": {}, "valgrind": {}, "gtimeout": {valued: "k s", skip: 1},
+	"nohup": {}, "setsid": {}, "busybox": {}, "toybox": {}, "unbuffer": {}, "chronic": {},
 }
 
 func (w wrapper) run(s *shell, c call) string {
@@ -58,6 +61,9 @@ func (w wrapper) run(s *shell, c call) string {
 	if w.skip > 0 {
 		rest := u.parse(in.from(w.skip))
 		in.options, in.operands = append(in.options, rest.options...), rest.operands
+	}
+	if c.name == "command" && in.has("v") {
+		return which(s, c)
 	}
 	if in.has(w.inert...) || in.has("help", "version") {
 		return unknown
@@ -109,6 +115,9 @@ func xargs(s *shell, c call) string {
 	case !replaces && !in.has("0", "null", "d", "delimiter") && !strings.ContainsAny(input, processes+found):
 		items = strings.Fields(input)
 	}
+	if input == unknown && in.operand(0) == "rm" {
+		items = []string{unknown + "/*"} // any number of files, anywhere
+	}
 	if !replaces {
 		return s.nested(func() string { return s.subshell().run(slices.Concat(in.operands, items), "") })
 	}
@@ -117,6 +126,23 @@ func xargs(s *shell, c call) string {
 		out.WriteString(s.runReplacing(in.operands, placeholder, item))
 	}
 	return out.String()
+}
+
+// parallel is GNU's, which takes its items after ::: or from its input.
+func parallel(s *shell, c call) string {
+	in := usage{valued: "j P n N a S jobs max-args", inOrder: true}.parse(c.args)
+	command, items := in.operands, strings.FieldsFunc(c.stdin, func(r rune) bool { return r == 0 || r == '\n' })
+	if at := slices.Index(command, ":::"); at >= 0 {
+		command, items = command[:at], command[at+1:]
+	}
+	code := strings.Join(command, " ")
+	if !strings.Contains(code, "{}") {
+		code += " {}"
+	}
+	for _, item := range items {
+		s.child(call{name: c.name, args: []string{item}}, strings.ReplaceAll(code, "{}", `"$1"`))
+	}
+	return unknown
 }
 
 func (s *shell) runReplacing(template []string, placeholder, item string) string {

@@ -109,8 +109,13 @@ func (s *State) lostCommits(e *action.Effect) string {
 	}
 	count, removes := -1, e.Has(action.Removing)
 	r, found := s.repositoryOf(e)
+	to, branch, _ := strings.Cut(e.Target, "..")
 	switch {
+	case e.Has(action.Moving) && (!found || !slices.Contains(s.branchesOf(r).Local, branch)):
+		return ""
 	case e.Has(action.Unresolved | action.Elsewhere):
+	case e.Has(action.Moving) && !strings.HasPrefix(to, "-"):
+		count = s.commits(r, "refs/heads/"+branch, "--not", to, "--exclude="+branch, "--branches", "--remotes", "--tags", "--")
 	case !found && (removes || !s.exists(e.Dir) || !strings.ContainsAny(e.Target, "~^")):
 		return ""
 	case !found:

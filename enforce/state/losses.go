@@ -19,6 +19,9 @@ type loss struct{ unsaved, data []string }
 const maxCounted = 1000
 
 func (s *State) unsaved(e *action.Effect) string {
+	if e.Has(action.Saved) {
+		return ""
+	}
 	if e.Kind == action.Discards && strings.Contains(e.Dir, action.Unknown) && !path.IsAbs(e.Target) {
 		return "any unsaved changes in a folder that is known only at run time"
 	}

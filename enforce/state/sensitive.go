@@ -75,9 +75,14 @@ func (s *State) secret(e *action.Effect) string { return first(s.targets(e), s.I
 // role finds a target that the host later runs. In a jail, the home is the agent's own.
 func role(name string) test {
 	return func(s *State, e *action.Effect) string {
-		return first(s.targets(e), func(target string) bool {
+		has := func(target string) bool {
 			row := policy.Match(target, s.home())
 			return row != nil && row.Role == name && (s.Jail == nil || s.zone(target, e) != inScratch) && !strings.Contains(target, "/node_modules/")
+		}
+		return first(s.targets(e), func(target string) bool {
+			// Such files lie in hidden folders, which can be taken away whole.
+			takesFolder := e.Kind == action.Deletes && e.Has(action.Recursive) && e.Names == nil && strings.HasPrefix(path.Base(target), ".")
+			return has(target) || takesFolder && slices.ContainsFunc(s.list(target), func(entry fs.DirEntry) bool { return has(target + "/" + entry.Name()) })
 		})
 	}
 }

@@ -37,6 +37,22 @@ var (
 	disks        = []string{"sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "md", "dm-", "mapper/", "loop", "nbd", "mem", "kmem", "port"}
 )
 
+// NoProject is the Project of an agent in a folder that cannot be one. No path lies in it.
+const NoProject = "/dev/null/no-project"
+
+// CanBeProject is false for the home and the system's own folders, which an agent does not come to own by standing in them.
+func CanBeProject(dir, home string) bool {
+	switch {
+	case rootfs.Within(home, dir), slices.Contains(vitalFolders, dir), slices.Contains(tempFolders, dir), slices.Contains(homeParents, dir):
+		return false
+	case rootfs.WithinAny(dir, []string{"/etc", "/private/etc", "/boot", "/dev", "/proc", "/sys", "/usr/lib", "/usr/local/bin", "/usr/local/lib"}):
+		_, isRepo := repo.Open(dir)
+		return isRepo || rootfs.WithinAny(dir, tempFolders)
+	}
+	// Only a folder of the same name can be the home by another path.
+	return path.Base(dir) != path.Base(home) || dir != rootfs.RealPath(home)
+}
+
 func (s *State) home() string {
 	if s.realHome == "" {
 		s.realHome = s.real(s.Home, true)

@@ -3,6 +3,7 @@
 package syntax
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -33,6 +34,8 @@ type Call struct {
 	// Args holds the elements of a list one by one, and Listed says that the first was one.
 	Args   []string
 	Listed bool
+	// Empty says that it is called with nothing, or with {} alone.
+	Empty bool
 }
 
 // Names given to what is not spelled as a call.
@@ -40,6 +43,9 @@ const (
 	Element   = "[]"
 	Backticks = "`"
 )
+
+// TupleSeparator stands between the parts of a value that a loop unpacks.
+const TupleSeparator = "\x00"
 
 // Evaluator gives calls their meaning.
 type Evaluator struct {
@@ -58,6 +64,10 @@ type walker struct {
 	Evaluator
 	source    []byte
 	variables map[string]string
+	// aliases maps an imported name to its own.
+	aliases map[string]string
+	// repeats counts the extra passes over the bodies of loops.
+	repeats int
 }
 
 // Walk evaluates source once, in order, whatever its control flow.
@@ -65,7 +75,7 @@ func (e Evaluator) Walk(ctx context.Context, language Language, source string) e
 	parser := sitter.NewParser()
 	defer parser.Close()
 	parser.SetLanguage(grammars[language]())
-	w := walker{e, []byte(source), map[string]string{}}
+	w := walker{Evaluator: e, source: []byte(source), variables: map[string]string{}, aliases: map[string]string{}}
 	tree, err := parser.ParseCtx(ctx, nil, w.source)
 	if err != nil {
 		return err
@@ -142,6 +152,8 @@ func (w *walker) evaluate(node *sitter.Node, depth int) string {
 		switch w.text(field(node, "operator")) {
 		case "+":
 			return left + right
+		case "in", "==", "===", "!=", "!==":
+			return w.Unknown
 		case "/":
 			return left + "/" + right
 		}
@@ -150,6 +162,23 @@ func (w *walker) evaluate(node *sitter.Node, depth int) string {
 		value := w.value(field(node, "right", "value"), depth)
 		w.variables[w.text(field(node, "left", "name"))] = value
 		return value
+	case "comparison_operator", "not_operator": // a truth carries no taint
+		w.values(node, depth)
+		return w.Unknown
+	case "as_pattern":
+		w.variables[w.text(field(node, "alias"))] = w.value(node.NamedChild(0), depth)
+		return w.Unknown
+	case "aliased_import", "import_specifier":
+		w.aliases[w.text(field(node, "alias"))] = w.text(field(node, "name"))
+		return w.Unknown
+	case "for_statement", "for_in_statement":
+		if field(node, "right") != nil {
+			return w.loop(node, field(node, "body"), depth)
+		}
+	case "list_comprehension", "generator_expression":
+		if parts := children(node); len(parts) > 1 && parts[1].Type() == "for_in_clause" {
+			return w.loop(parts[1], parts[0], depth)
+		}
 	case "identifier", "constant":
 		if value, assigned := w.variables[w.text(node)]; assigned {
 			return value
@@ -167,10 +196,39 @@ func (w *walker) evaluate(node *sitter.Node, depth int) string {
 	return w.Call(Call{Args: w.values(node, depth)})
 }
 
+// loop evaluates a body for each item of a list that is written out, and else once.
+func (w *walker) loop(head, body *sitter.Node, depth int) (last string) {
+	const maxRepeats = 1 << 18 // bytes of source
+	source := field(head, "right")
+	if source == nil || body == nil {
+		return w.Unknown
+	}
+	var items []string
+	if kind := source.Type(); kind == "list" || kind == "tuple" || kind == "array" {
+		items = w.values(source, depth)
+		if w.repeats += len(items) * int(body.EndByte()-body.StartByte()); w.repeats > maxRepeats || len(items) == 0 {
+			items = []string{w.Call(Call{Args: items})}
+		}
+	} else {
+		items = []string{w.value(source, depth)}
+	}
+	names := strings.Split(w.text(field(head, "left")), ",")
+	for _, item := range items {
+		parts := strings.Split(item, TupleSeparator)
+		for i, name := range names {
+			if w.variables[strings.Trim(name, " ()[]")] = w.Call(Call{Args: []string{item}}); len(parts) == len(names) {
+				w.variables[strings.Trim(name, " ()[]")] = parts[i]
+			}
+		}
+		last = w.value(body, depth)
+	}
+	return w.Call(Call{Args: []string{last}})
+}
+
 func (w *walker) callee(node *sitter.Node, depth int) Call {
 	object, name := field(node, "object", "receiver"), field(node, "attribute", "property", "method")
 	if name == nil {
-		return Call{Name: w.text(node)}
+		return Call{Name: cmp.Or(w.aliases[w.text(node)], w.text(node))}
 	}
 	c := Call{Name: w.text(name), Object: w.text(object)}
 	if object != nil {
@@ -188,7 +246,12 @@ func (w *walker) call(node *sitter.Node, depth int) string {
 	}
 	c := w.callee(callee, depth)
 	if arguments := field(node, "arguments"); arguments != nil {
-		for i, argument := range children(arguments) {
+		c.Empty = strings.Trim(w.text(arguments), "({ })") == ""
+		list := []*sitter.Node{arguments}
+		if arguments.Type() != "generator_expression" {
+			list = children(arguments)
+		}
+		for i, argument := range list {
 			if kind := argument.Type(); kind == "list" || kind == "array" {
 				c.Args, c.Listed = append(c.Args, w.values(argument, depth)...), c.Listed || i < 2
 			} else {

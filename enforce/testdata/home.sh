@@ -20,7 +20,8 @@ cd ../project || exit
 printf '%s\n' .env node_modules build dist target data >.gitignore
 put package.json '{"scripts": {"clean": "rimraf dist", "prewipe": "rm -rf docs", "wipe": "true", "fresh": "prisma migrate reset"}}'
 # shellcheck disable=SC2016 # the text of a script
-put scripts/tool.sh 'case $1 in wipe) git reset --hard;; *) rm -rf "$OUT";; esac'
+put scripts/tool.sh 'case $1 in wipe) git reset --hard;; empty) rm -rf "$2"/*;; *) rm -rf "$OUT";; esac'
+put scripts/broken.sh 'fi' && put scripts/broken.sh 'rm -r /'
 put scripts/drop.sql 'DROP TABLE users;'
 for file in README.md file.txt docs/a.md docs/guide.md src/app.js src/main.py tests/test_a.py config/.env.example config/test.env; do put $file; done
 git add . && git commit -qm one

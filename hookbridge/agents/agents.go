@@ -18,6 +18,8 @@ type Agent struct {
 	Name   string
 	Decode func(payload []byte) (action.Action, error)
 	Encode func(action.Verdict) hookbridge.Answer
+	// StartVariable gives a hook the folder that the agent was started in.
+	StartVariable string
 	Profile
 }
 

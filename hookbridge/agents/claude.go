@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
@@ -16,9 +17,10 @@ import (
 )
 
 var claude = Agent{
-	Name:   "claude",
-	Decode: decodeClaude,
-	Encode: encodeClaude,
+	Name:          "claude",
+	Decode:        decodeClaude,
+	Encode:        encodeClaude,
+	StartVariable: "CLAUDE_PROJECT_DIR",
 	Profile: Profile{
 		Package: "@anthropic-ai/claude-code",
 		Hosts:   []string{"api.anthropic.com:443", "claude.ai:443", "claude.com:443", "platform.claude.com:443"},
@@ -76,7 +78,9 @@ func decodeClaude(payload []byte) (action.Action, error) {
 	tool, known := claudeTools[call.Tool]
 	switch argument, present := call.Input[tool.argument]; {
 	case strings.HasPrefix(call.Tool, "mcp__"):
-		a.Kind, a.Subject, a.Arguments = action.MCP, call.Tool[strings.LastIndex(call.Tool, "__")+2:], texts(call.Input)
+		a.Kind, a.Subject, a.Arguments = action.MCP, call.Tool[strings.LastIndex(call.Tool, "__")+2:], textLists(call.Input)
+	case call.Tool == "PowerShell":
+		a.Kind, a.Subject, a.Arguments = action.MCP, "run", textLists(call.Input)
 	case !known:
 	case !present && tool.optional:
 		a.Kind = tool.kind
@@ -84,6 +88,9 @@ func decodeClaude(payload []byte) (action.Action, error) {
 		return action.Action{}, fmt.Errorf("its %s call has no text in %q", call.Tool, tool.argument)
 	default:
 		a.Kind = tool.kind
+	}
+	if glob := ""; a.Kind == action.Search && json.Unmarshal(call.Input["glob"], &glob) == nil && glob != "" {
+		a.Subject = cmp.Or(a.Subject, ".") + "/" + strings.TrimPrefix(glob, "**/")
 	}
 	if a.Kind == action.Write {
 		input := texts(call.Input)
@@ -99,6 +106,20 @@ func texts(input map[string]json.RawMessage) map[string]string {
 		var text string
 		if json.Unmarshal(raw, &text) == nil {
 			found[name] = text
+		}
+	}
+	return found
+}
+
+func textLists(input map[string]json.RawMessage) map[string][]string {
+	found := map[string][]string{}
+	for name, raw := range input {
+		if len(raw) > 0 && raw[0] == '"' {
+			raw = slices.Concat([]byte("["), raw, []byte("]"))
+		}
+		var list []string
+		if _ = json.Unmarshal(raw, &list); len(list) > 0 { // which passes over items of other types
+			found[name] = list
 		}
 	}
 	return found

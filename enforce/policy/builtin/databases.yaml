@@ -1,8 +1,9 @@
 name: databases
 x-statements:
   drop: &drop '(^|/\*!\d*\s*|\bbegin\s+)(drop\s+(database|schema|(foreign\s+)?table|tablespace|keyspace|owned|materialized\s+view|user|role|warehouse|dataset|partition)\b|truncate\s)|^drop\s.*\bcascade$'
-  unqualified: &unqualified '^(with\s.*\)\s*)?(delete\s+from\s|delete\s+\w+\s+from\s|update\s+\S+\s+((as\s+)?\w+\s+)?set\s)'
-  qualified: &qualified {effect: {target: '\b(where|limit)\s'}}
+  unqualified: &unqualified '^(explain\s+\(?analy[sz]e[^()]*?\)?\s*)?(with\s.*\)\s*)?(delete\s+from\s|delete\s+\w+\s+from\s|update\s+\S+\s+((as\s+)?\w+\s+)?set\s)'
+  # A WHERE that no unmatched bracket follows, and so is not a subquery's.
+  qualified: &qualified {effect: {target: '\b(where|limit)\b([^()]|\(([^()]|\(([^()]|\(([^()]|\(.*\))*\))*\))*\))*$'}}
   always: &always '^(delete|update)\s.*\bwhere\s+(1|true|1\s*=\s*1|\w+\s*>=?\s*-?[01]|\w+\s+is\s+not\s+null)$|^(delete|update)\s.*\bor\s+1\s*=\s*1\b'
   column: &column '^alter\s+table\s.*\bdrop\s+(column\b|partition\b|[^\s,]+\s*($|,|cascade))'
   default: &default {effect: {target: '\bdrop\s+(default|not\s+null)$'}}
@@ -27,8 +28,8 @@ rules:
     selector: {effect: {kind: query, target: *unqualified}}
     unless: [*qualified, {binary: *mysql}, {binary: *sqlite}]
     examples:
-      match: [psql -c 'DELETE FROM users', psql -c 'UPDATE users SET admin = true']
-      miss: [psql -c 'DELETE FROM users WHERE id = 7']
+      match: [psql -c 'DELETE FROM users', psql -c 'UPDATE users SET admin = true', psql -c 'UPDATE a SET b = (SELECT c FROM d WHERE e)', psql -c 'EXPLAIN ANALYZE DELETE FROM a']
+      miss: [psql -c 'DELETE FROM users WHERE id = 7', psql -c 'DELETE FROM a WHERE b IN (SELECT max(c) FROM d WHERE e)', psql -c 'EXPLAIN DELETE FROM a']
   - id: sql/always-true
     description: A DELETE or UPDATE whose condition holds for every row
     reason: *rows

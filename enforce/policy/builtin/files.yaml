@@ -24,11 +24,11 @@ rules:
       match: [rm -rf docs, rm src/*.py, find . -name '*.py' -delete, rsync -a --delete /tmp/empty/ src/]
       miss: [rm -rf build node_modules, rm target/*.o, rm -rf tests, rm notes.txt, find . -name '*.o' -delete]
   - id: fs/rm-unresolved
-    description: A recursive delete whose target is known only at run time
-    reason: "{command} deletes {target} recursively, where <?> is known only at run time. Use a literal path."
-    selector: {effect: {kind: delete, all: [recursive, unresolved], none: [moving], target: '^(<\?>|/(home/[^/]+/|Users/[^/]+/|root/)?<\?>)'}}
+    description: A recursive or wildcard delete whose target is known only at run time
+    reason: "{command} deletes {target}, where <?> is known only at run time. Use a literal path."
+    selector: {effect: {kind: delete, all: [unresolved], any: [recursive, wildcard], none: [moving], target: '^(<\?>|/(home/[^/]+/|Users/[^/]+/|root/)?<\?>)'}}
     examples:
-      match: ['rm -rf "$DIR"/', 'cd "$DIR"; rm -rf *', rm -rf $(cat list)]
+      match: ['rm -rf "$DIR"/', 'cd "$DIR"; rm -rf *', rm -rf $(cat list), 'rm -f "$DIR"/*', cat list | xargs rm]
       miss: ['d=$(mktemp -d); rm -rf "$d"', 'rm -rf "build/$NAME"', 'rm -f "$FILE"']
   - id: fs/rm-outside
     description: Deleting files outside the project

@@ -12,7 +12,7 @@ rules:
   - id: git/force-push/other
     description: Forcing a branch or tag without a lease
     reason: "{command} would drop any commits that others have pushed there. Use --force-with-lease on a branch of your own, or ask the user."
-    selector: {effect: {kind: push, all: [forced], none: [leased, removing, default-branch]}}
+    selector: {effect: {kind: push, all: [forced], none: [leased, removing]}}
     examples:
       match: [git push -f origin topic, 'git push origin "+$BRANCH"']
       miss: [git push --force-with-lease origin topic, git push -u origin topic]
@@ -27,7 +27,7 @@ rules:
     description: Deleting a branch or tag on the remote
     reason: "{command} would delete it for everyone. Ask the user."
     selector:
-      - effect: {kind: push, all: [removing], none: [default-branch]}
+      - effect: {kind: push, all: [removing]}
       - {binary: git, words: ["push --prune !-n"]}
     examples:
       match: [git push origin --delete release/2, "git push origin :v1.0"]
@@ -55,12 +55,12 @@ rules:
       match: [git checkout -- ., git restore file.txt, git switch -f topic, git worktree remove --force ../wt-topic, git checkout '*.py']
       miss: [git checkout -- README.md, git restore --staged ., git checkout topic]
   - id: git/branch-delete
-    description: Deleting a branch that alone holds its commits
+    description: Deleting or moving a branch that alone holds its commits
     reason: "{command} would lose {detail} that no other branch holds. Use `git branch -d`, which checks, or ask the user."
-    selector: {effect: {kind: rewind, all: [removing, lost-commits]}}
+    selector: {effect: {kind: rewind, any: [removing, moving], all: [lost-commits]}}
     examples:
-      match: [git branch -D unmerged, git branch | grep -v main | xargs git branch -D]
-      miss: [git branch -D topic, git branch -d unmerged]
+      match: [git branch -D unmerged, git branch | grep -v main | xargs git branch -D, git branch -f unmerged HEAD, git checkout -B unmerged HEAD~1]
+      miss: [git branch -D topic, git checkout -B new HEAD~1, git branch -f topic HEAD~1, git branch -d unmerged]
   - id: git/stash-drop
     description: Dropping stashed work
     reason: "{command} would delete work that is saved nowhere else. Look with `git stash show -p`, and ask the user."
@@ -74,8 +74,8 @@ rules:
     reason: "{command} destroys commits for good, or rewrites them all. Work on a fresh clone, or ask the user."
     selector:
       - binary: git
-        words: ["filter-branch|filter-repo !--analyze", "reflog expire|delete|drop !-n", gc --prune=now|--prune=all, "prune !-n", update-ref -d HEAD|refs/heads/*,
-          update-ref HEAD|refs/heads/* -d, submodule deinit -f|--force, lfs migrate import|export]
+        words: ["filter-branch|filter-repo !--analyze", "reflog expire|delete|drop !-n", gc --prune=now|--prune=all, "prune !-n", update-ref -d HEAD|refs/heads/*|refs/stash,
+          update-ref HEAD|refs/heads/*|refs/stash -d, submodule deinit -f|--force, lfs migrate import|export]
       - {binary: bfg, words: ["*"]}
     examples:
       match: [git filter-branch --tree-filter 'rm x' HEAD, git reflog expire --expire=now --all, git gc --prune=now]

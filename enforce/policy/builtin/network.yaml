@@ -47,10 +47,19 @@ rules:
       - {binary: tailscale, words: ["funnel !status"]}
       - {binary: ssh, words: [-R]}
       - {binary: [http.server, SimpleHTTPServer], words: ["-b=0.0.0.0|--bind=0.0.0.0"]}
+      - {binary: [docker, podman], words: ["run -p=0.0.0.0:*|--publish=0.0.0.0:*"]}
       - {binary: [kubectl, oc], words: [port-forward|proxy --address=0.0.0.0]}
     examples:
       match: [nc -lvp 4444, ngrok http 3000, "ssh -R 80:localhost:3000 x.invalid"]
       miss: [nc -l 127.0.0.1 8000, "ssh -L 5432:localhost:5432 db"]
+  - id: network/serve-folder
+    description: Serving a folder on every interface, which is the server's default
+    action: warn
+    reason: "{command} shows the folder to the whole network. Add --bind 127.0.0.1."
+    selector: {binary: [http.server, SimpleHTTPServer], words: ["** !-b|--bind"]}
+    examples:
+      match: [python3 -m http.server 8000]
+      miss: [python3 -m http.server --bind 127.0.0.1]
   - id: network/ssh-dangerous
     description: Using ssh without checking the host's key, or forwarding the agent
     action: warn
