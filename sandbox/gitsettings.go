@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -74,12 +73,7 @@ type ignoreFile struct{ path, users string }
 const hiddenHeading = "\n# Hidden by nemesis\n"
 
 func newIgnoreFile(p place, user repo.Config) ignoreFile {
-	name := cmp.Or(user.Get("core.excludesfile"), filepath.Join(filepath.Dir(p.dirs.Config), "git/ignore"))
-	if rest, inHome := strings.CutPrefix(name, "~/"); inHome {
-		name = filepath.Join(p.home, rest)
-	}
-	patterns, _ := repo.ReadFile(name) // git, too, passes over one that it cannot read
-	return ignoreFile{path: filepath.Join(p.projectState(), "gitignore"), users: patterns}
+	return ignoreFile{path: filepath.Join(p.projectState(), "gitignore"), users: repo.UserIgnores(user, p.home)}
 }
 
 var patternQuoter = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")

@@ -59,20 +59,3 @@ func (d Dirs) ProjectState(project string) string {
 	name, digest := filepath.Base(project), sha256.Sum256([]byte(project))
 	return filepath.Join(d.State, "projects", fmt.Sprintf("%s-%x", strings.ToValidUTF8(name[:min(len(name), maxName)], ""), digest[:8]))
 }
-
-// ReplaceFile writes a file whole or not at all. It does not wait for the disk,
-// so it is for what can be made again.
-func ReplaceFile(path string, content []byte) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".new-")
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(content)
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
-	}
-	return nil
-}

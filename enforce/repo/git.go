@@ -32,15 +32,15 @@ type Git struct {
 	Untrusted []string
 }
 
-// Run runs a git command that only reads, and returns its output.
+// Run runs a git command that does not touch the work tree, and returns its output.
 //
 // Filters, fsmonitor, hooks and includes cannot all be switched off by name
 // without a race. So git is given a stand-in for the common folder, which links
 // to the repository's data and has a config of inert keys alone.
 func (g Git) Run(ctx context.Context, r Repo, args ...string) (string, error) {
-	program, found := policy.TrustedProgram("git", append([]string{r.WorkTree}, g.Untrusted...))
-	if !found {
-		return "", errors.New("git is not on PATH")
+	cmd, err := g.Bare(ctx, r.GitDir, r.WorkTree, args...)
+	if err != nil {
+		return "", err
 	}
 	standIn, err := os.MkdirTemp("", "nemesis-git-")
 	if err != nil {
@@ -50,16 +50,28 @@ func (g Git) Run(ctx context.Context, r Repo, args ...string) (string, error) {
 	if err := r.fillStandIn(standIn); err != nil {
 		return "", err
 	}
-	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = r.WorkTree
-	cmd.Env = []string{
-		"GIT_DIR=" + r.GitDir, "GIT_COMMON_DIR=" + standIn, "GIT_WORK_TREE=" + r.WorkTree,
-		"GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1",
-		"LC_ALL=C", "PATH=/nonexistent",
-		// For the user's global ignore file.
-		"HOME=" + os.Getenv("HOME"), "XDG_CONFIG_HOME=" + os.Getenv("XDG_CONFIG_HOME"),
+	// The last two are for the user's global ignore file.
+	cmd.Env = append(cmd.Env, "GIT_COMMON_DIR="+standIn, "GIT_WORK_TREE="+r.WorkTree, "HOME="+os.Getenv("HOME"), "XDG_CONFIG_HOME="+os.Getenv("XDG_CONFIG_HOME"))
+	return Output(cmd)
+}
+
+// Bare prepares git for a repository whose config is nemesis's own, on behalf of a project.
+func (g Git) Bare(ctx context.Context, gitDir, project string, args ...string) (*exec.Cmd, error) {
+	program, found := policy.TrustedProgram("git", append([]string{project}, g.Untrusted...))
+	if !found {
+		return nil, errors.New("git is not on PATH")
 	}
-	cmd.WaitDelay = time.Second
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir, cmd.WaitDelay = gitDir, time.Second
+	cmd.Env = []string{
+		"GIT_DIR=" + gitDir, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "LC_ALL=C", "PATH=/nonexistent",
+	}
+	return cmd, nil
+}
+
+// Output runs git, and puts the first line of its complaint into the error.
+func Output(cmd *exec.Cmd) (string, error) {
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()

@@ -19,7 +19,6 @@ type Ignore struct {
 }
 
 type ignorePattern struct {
-	// parts has several elements, or one, if the pattern is anchored to its folder.
 	parts                          []string
 	anchored, negated, onlyFolders bool
 }
@@ -58,10 +57,30 @@ func parseIgnore(text string) (patterns []ignorePattern) {
 		var p ignorePattern
 		line, p.negated = strings.CutPrefix(trimmed, "!")
 		line, p.onlyFolders = strings.CutSuffix(line, "/")
-		p.anchored, p.parts = strings.Contains(line, "/"), strings.Split(strings.TrimPrefix(line, "/"), "/")
+		p.anchored, p.parts = strings.Contains(line, "/"), splitGlob(strings.TrimPrefix(line, "/"))
 		patterns = append(patterns, p)
 	}
 	return patterns
+}
+
+// splitGlob splits at each slash that is not in a set.
+func splitGlob(glob string) (parts []string) {
+	for at, sets := 0, true; at < len(glob); at++ {
+		switch glob[at] {
+		case '\\':
+			if at++; at < len(glob) && glob[at] == '/' {
+				parts, glob, at = append(parts, glob[:at-1]), glob[at+1:], -1
+			}
+		case '/':
+			parts, glob, at = append(parts, glob[:at]), glob[at+1:], -1
+		case '[':
+			if sets {
+				width, _ := readSet(glob[at:], 0)
+				at, sets = at+max(0, width-1), width > 0
+			}
+		}
+	}
+	return append(parts, glob)
 }
 
 // Matches reports whether an entry of a folder is ignored. It does not look at whether the folder is.
@@ -126,7 +145,9 @@ func matchByte(glob string, c byte) int {
 	switch {
 	case glob == "":
 	case glob[0] == '[':
-		return matchSet(glob, c)
+		if width, member := readSet(glob, c); member {
+			return width
+		}
 	case glob[0] == '\\':
 		if len(glob) > 1 && glob[1] == c {
 			return 2
@@ -142,8 +163,9 @@ var classes = map[string]string{
 	"lower": "[a-z]", "print": "[ -~]", "punct": "[\\!-/:-@\\[-`{-~]", "space": "[ \t\n\r]", "upper": "[A-Z]", "xdigit": "[0-9a-fA-F]",
 }
 
-func matchSet(glob string, c byte) int {
-	at, member := 1, false
+// readSet returns the length of the set that a glob starts with, or 0 if it is not closed.
+func readSet(glob string, c byte) (width int, member bool) {
+	at := 1
 	negated := at < len(glob) && (glob[at] == '!' || glob[at] == '^')
 	if negated {
 		at++
@@ -157,14 +179,12 @@ func matchSet(glob string, c byte) int {
 	}
 	for first := at; at < len(glob); {
 		if glob[at] == ']' && at > first {
-			if member == negated {
-				return 0
-			}
-			return at + 1
+			return at + 1, member != negated
 		}
 		if rest, opens := strings.CutPrefix(glob[at:], "[:"); opens {
 			if name, _, closes := strings.Cut(rest[:min(len(rest), len("xdigit:]"))], ":]"); closes && classes[name] != "" {
-				member, at = member || matchSet(classes[name], c) > 0, at+len("[::]")+len(name)
+				_, inClass := readSet(classes[name], c)
+				member, at = member || inClass, at+len("[::]")+len(name)
 				continue
 			}
 		}
@@ -175,5 +195,5 @@ func matchSet(glob string, c byte) int {
 			member = member || low <= c && c <= high
 		}
 	}
-	return 0
+	return 0, false
 }

@@ -3,6 +3,7 @@
 package repo
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -104,13 +105,23 @@ func ReadConfig(path string) (Config, error) {
 // UserConfig returns the settings in the user's own git config files, as far
 // as they can be read.
 func UserConfig(home string) Config {
-	xdg := os.Getenv("XDG_CONFIG_HOME")
-	if xdg == "" {
-		xdg = filepath.Join(home, ".config")
-	}
-	first, _ := ReadConfig(filepath.Join(xdg, "git/config"))
+	first, _ := ReadConfig(userFile(home, "config"))
 	second, _ := ReadConfig(filepath.Join(home, ".gitconfig"))
 	return append(first, second...)
+}
+
+func userFile(home, name string) string {
+	return filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", name)
+}
+
+// UserIgnores returns the patterns that the user's config has git ignore everywhere.
+func UserIgnores(user Config, home string) string {
+	name := cmp.Or(user.Get("core.excludesfile"), userFile(home, "ignore"))
+	if rest, inHome := strings.CutPrefix(name, "~/"); inHome {
+		name = filepath.Join(home, rest)
+	}
+	patterns, _ := ReadFile(name) // git, too, passes over one that it cannot read
+	return patterns
 }
 
 const maxFileSize = 4 << 20

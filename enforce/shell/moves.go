@@ -46,7 +46,7 @@ func (s *shell) located(e action.Effect) action.Effect {
 			original := e
 			if rest, inside := strings.CutPrefix(target, move.made); inside && strings.HasPrefix(rest, "/") {
 				original.Target = move.original + rest
-			} else if original.Target = move.original; target != move.made && !(e.Has(action.Recursive) && rootfs.Within(move.made, target)) {
+			} else if original.Target = move.original; target != move.made && (!e.Has(action.Recursive) || !rootfs.Within(move.made, target)) {
 				continue
 			}
 			if reach = append(reach, original.Target); s.err == nil {

@@ -21,6 +21,9 @@ var (
 	dataFolders    = words(`data datasets dataset db database uploads media storage backup backups dumps volumes pgdata checkpoints models results secrets private`)
 )
 
+// IsCache reports whether a name is of something that only tools make.
+func IsCache(name string) bool { return slices.Contains(caches, name) }
+
 func isOutputFolder(name string) bool {
 	return slices.Contains(caches, name) || slices.Contains(outputs, name) || strings.HasSuffix(name, ".egg-info") || strings.HasPrefix(name, "cmake-build-")
 }
@@ -29,8 +32,8 @@ func hasPart(relative string, is func(string) bool) bool {
 	return slices.ContainsFunc(strings.Split(relative, "/"), is)
 }
 
-// isOutput judges a file that git does not track, by its path in the project.
-func isOutput(relative string) bool {
+// IsOutput judges a file that git does not track, by its path in the project.
+func IsOutput(relative string) bool {
 	return hasPart(relative, isOutputFolder) || slices.Contains(outputExtensions, path.Ext(relative)) || strings.HasSuffix(relative, "~")
 }
 

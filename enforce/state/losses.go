@@ -103,7 +103,7 @@ func (s *State) atRisk(target string, e *action.Effect) (repo.Repo, bool) {
 		return repo.Repo{}, false
 	case e.Kind == action.Discards:
 		return s.repository(target)
-	case mode.IsDir() && !e.Has(action.Recursive), slices.Contains(caches, path.Base(target)), s.zone(target, e) != inProject:
+	case mode.IsDir() && !e.Has(action.Recursive), IsCache(path.Base(target)), s.zone(target, e) != inProject:
 		return repo.Repo{}, false
 	}
 	if r, found := s.repository(target); found && !rootfs.Within(path.Dir(s.Project), r.WorkTree) {
@@ -173,7 +173,7 @@ func (s *State) count(l *loss, e *action.Effect, r repo.Repo, entry repo.Entry, 
 		case !selects(e, target, file):
 		case tracked:
 			l.unsaved = append(l.unsaved, name)
-		case isOutput(name) || !s.hasContent(file):
+		case IsOutput(name) || !s.hasContent(file):
 		case isDatabase(name) || s.secretByName(file) && s.confirmed(file) || entry.Ignored && isData(name):
 			l.data = append(l.data, name)
 		// `rm -rf notes.txt` is a delete by name.
