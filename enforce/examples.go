@@ -7,19 +7,27 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
+	"github.com/nemesis-sandbox/nemesis/enforce/sequence"
 )
 
 // TestRule tries a rule alone on its examples, and returns a line for each that fails.
 func (g Guard) TestRule(ctx context.Context, rule *policy.Rule) (failures []string) {
 	alone := *rule
 	alone.Off = false
-	g.Policy = func(string) (*policy.Policy, error) { return policy.Only(&alone), nil }
+	judge := func(script string) action.Verdict { return g.tryChain(ctx, &alone, script) }
+	if rule.Chain == nil {
+		g.Policy = func(string) (*policy.Policy, error) { return policy.Only(&alone), nil }
+		judge = func(command string) action.Verdict {
+			return g.Decide(ctx, action.Action{Kind: action.Run, Subject: command})
+		}
+	}
 	try := func(commands []string, want bool, complaint string) {
 		for _, command := range commands {
-			verdict := g.Decide(ctx, action.Action{Kind: action.Run, Subject: command})
+			verdict := judge(command)
 			if slices.Contains(verdict.Rules(), action.FailureRule) {
 				failures = append(failures, fmt.Sprintf("%s: %s: %q: %s", rule.Source, rule.ID, command, verdict.Reason()))
 			} else if (len(verdict.Findings) > 0) != want {
@@ -30,6 +38,30 @@ func (g Guard) TestRule(ctx context.Context, rule *policy.Rule) (failures []stri
 	try(rule.Examples.Match, true, "does not match")
 	try(rule.Examples.Miss, false, "must not match")
 	return failures
+}
+
+// tryChain takes each line for one call of a session. One that ends in "# fails" fails.
+func (g *Guard) tryChain(ctx context.Context, rule *policy.Rule, script string) (verdict action.Verdict) {
+	var memory sequence.Memory
+	for line := range strings.Lines(script) {
+		line = strings.TrimSpace(line)
+		for _, outcome := range []*action.Outcome{nil, {Failed: strings.HasSuffix(line, "# fails")}} {
+			a := action.Action{Kind: action.Run, Subject: line, Outcome: outcome}
+			trace := failClosed(ctx, func(ctx context.Context) (Trace, error) {
+				trace, err := g.trace(ctx, a)
+				if err == nil {
+					observe(&memory, []*policy.Rule{rule}, a, &trace)
+				}
+				return trace, err
+			})
+			for _, finding := range trace.Verdict.Findings {
+				if finding.Rule == rule.ID || finding.Rule == action.FailureRule {
+					verdict.Add(finding)
+				}
+			}
+		}
+	}
+	return verdict
 }
 
 const ruleTemplate = `# Edits apply at once. Try them with: nemesis rules test

@@ -55,6 +55,9 @@ type Trace struct {
 	Effects []action.Effect
 	Lookups []state.Lookup
 	Verdict action.Verdict
+
+	rules *policy.Policy
+	facts *state.State
 }
 
 var errDeadline = fmt.Errorf("it took longer than the limit of %s; try again, or simplify it", hookbridge.DecisionTimeout)
@@ -66,6 +69,10 @@ func (g *Guard) Decide(ctx context.Context, a action.Action) action.Verdict {
 
 // Explain is Decide, with each stage.
 func (g *Guard) Explain(ctx context.Context, a action.Action) Trace {
+	return failClosed(ctx, func(ctx context.Context) (Trace, error) { return g.trace(ctx, a) })
+}
+
+func failClosed(ctx context.Context, decide func(context.Context) (Trace, error)) Trace {
 	ctx, cancel := context.WithTimeoutCause(ctx, hookbridge.DecisionTimeout, errDeadline)
 	defer cancel()
 	// In its own goroutine, since a read from a stuck filesystem cannot be cancelled.
@@ -76,7 +83,7 @@ func (g *Guard) Explain(ctx context.Context, a action.Action) Trace {
 				decided <- Trace{Verdict: action.Failure(fmt.Errorf("the guard crashed (%v); please report this", crash))}
 			}
 		}()
-		trace, err := g.trace(ctx, a)
+		trace, err := decide(ctx)
 		if err != nil {
 			trace.Verdict = action.Failure(cmp.Or(context.Cause(ctx), err))
 		}
@@ -102,9 +109,7 @@ func (g *Guard) trace(ctx context.Context, a action.Action) (trace Trace, err er
 	if !filepath.IsAbs(dir) {
 		return trace, errors.New("its working directory is not an absolute path; change to a folder that exists")
 	}
-	if view.Project == "" {
-		view.Project = projectOfAction(a.Start, dir, view.Home)
-	}
+	view.Project = g.projectOf(a)
 	rules, err := g.Policy(view.Project)
 	if err != nil {
 		return trace, err
@@ -114,20 +119,24 @@ func (g *Guard) trace(ctx context.Context, a action.Action) (trace Trace, err er
 	if trace.Effects, err = shell.Analyse(ctx, a, world); err != nil {
 		return trace, err
 	}
-	trace.Verdict = rules.Decide(trace.Effects, facts)
-	trace.Lookups = facts.Lookups
+	if a.Outcome == nil {
+		trace.Verdict = rules.Decide(trace.Effects, facts)
+	}
+	trace.Lookups, trace.rules, trace.facts = facts.Lookups, rules, facts
 	return trace, facts.Err()
 }
 
-// projectOfAction keeps the project of the folder that the agent started in, wherever it has gone since.
-func projectOfAction(start, dir, home string) string {
-	if filepath.IsAbs(start) {
-		if project := ProjectOf(start, home); state.CanBeProject(project, home) {
-			return project
-		}
+// projectOf keeps the project of the folder that the agent started in, wherever it has gone since.
+func (g *Guard) projectOf(a action.Action) string {
+	if g.Project != "" {
+		return g.Project
 	}
-	if project := ProjectOf(dir, home); state.CanBeProject(project, home) {
-		return project
+	for _, dir := range []string{a.Start, filepath.Clean(cmp.Or(a.Dir, g.Dir))} {
+		if filepath.IsAbs(dir) {
+			if project := ProjectOf(dir, g.Home); state.CanBeProject(project, g.Home) {
+				return project
+			}
+		}
 	}
 	return state.NoProject
 }

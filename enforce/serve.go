@@ -18,9 +18,10 @@ import (
 const maxRequests = 16
 
 // Answer judges one request from the bridge.
-func (g *Guard) Answer(ctx context.Context, request io.Reader) hookbridge.Answer {
+func (s *Service) Answer(ctx context.Context, request io.Reader) hookbridge.Answer {
 	name, payload, err := hookbridge.ReadRequest(request)
 	if err != nil {
+		s.refuse(action.Action{}, err)
 		return hookbridge.Refusal(err)
 	}
 	agent, err := agents.Named(name)
@@ -28,16 +29,16 @@ func (g *Guard) Answer(ctx context.Context, request io.Reader) hookbridge.Answer
 		return hookbridge.Refusal(err)
 	}
 	a, err := agent.Decode(payload)
+	a.Agent, a.Start = agent.Name, rootfs.Getenv(s.Guard.Env, agent.StartVariable)
 	if err != nil {
-		return agent.Encode(action.Failure(err))
+		return agent.Encode(s.refuse(a, err))
 	}
-	a.Start = rootfs.Getenv(g.Env, agent.StartVariable)
-	return agent.Encode(g.Decide(ctx, a))
+	return agent.Encode(s.Handle(ctx, a))
 }
 
 // Serve answers the bridge until ctx ends. Submitting an action is all that a
 // client can do.
-func (g *Guard) Serve(ctx context.Context, listener net.Listener) {
+func (s *Service) Serve(ctx context.Context, listener net.Listener) {
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
 	slots := make(chan struct{}, maxRequests)
 	for {
@@ -55,7 +56,7 @@ func (g *Guard) Serve(ctx context.Context, listener net.Listener) {
 			defer conn.Close()
 			_ = conn.SetReadDeadline(time.Now().Add(hookbridge.DecisionTimeout))
 			_ = conn.SetWriteDeadline(time.Now().Add(hookbridge.BridgeTimeout))
-			_, _ = conn.Write(g.Answer(ctx, conn).Encode()) // without it, the bridge blocks the call
+			_, _ = conn.Write(s.Answer(ctx, conn).Encode()) // without it, the bridge blocks the call
 		}()
 	}
 }

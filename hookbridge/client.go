@@ -82,8 +82,9 @@ func startGuard() (int, error) {
 	syscall.CloseOnExec(pair[1])
 	defer syscall.Close(pair[1])
 	// It gets none of the agent's pipes, which would keep the agent waiting if it hung.
+	// It writes the record after its answer, so it must not end with the hook's process group.
 	theirs := uintptr(pair[1])
-	attr := &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{theirs, theirs, theirs}}
+	attr := &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{theirs, theirs, theirs}, Sys: &syscall.SysProcAttr{Setsid: true}}
 	if _, err := syscall.ForkExec(program, []string{program, DirectCommand}, attr); err != nil {
 		return -1, errors.New("cannot start " + program + " (" + err.Error() + "); install nemesis beside nemesis-hook")
 	}

@@ -18,7 +18,7 @@ var layers = map[string][]string{
 	"enforce/action": nil,
 	"kernel":         nil,
 	"rootfs":         nil,
-	"integration":    {"hookbridge"},
+	"integration":    {"hookbridge", "enforce"},
 }
 
 func layerOf(pkg string) string {

@@ -18,6 +18,8 @@ type Host interface {
 	ReadDir(path string) ([]fs.DirEntry, error)
 	// Head returns the first n bytes of a regular file.
 	Head(path string, n int64) ([]byte, error)
+	// Open opens a regular file for reading.
+	Open(path string) (*os.File, error)
 }
 
 // OS is the real filesystem.
@@ -37,19 +39,34 @@ func (OS) Head(path string, n int64) ([]byte, error) {
 	return ReadHead(func(flag int) (*os.File, error) { return os.OpenFile(path, flag, 0) }, n)
 }
 
+// Open opens a regular file for reading.
+func (OS) Open(path string) (*os.File, error) {
+	return OpenRegular(func(flag int) (*os.File, error) { return os.OpenFile(path, flag, 0) })
+}
+
 var errIrregular = errors.New("not a regular file")
 
-// ReadHead reads the first n bytes of a file that someone hostile may have
-// chosen. It neither waits on a FIFO nor reads a device.
-func ReadHead(open func(flag int) (*os.File, error), n int64) ([]byte, error) {
+// OpenRegular opens a file that someone hostile may have chosen. It neither
+// waits on a FIFO nor lets a device be read.
+func OpenRegular(open func(flag int) (*os.File, error)) (*os.File, error) {
 	file, err := open(os.O_RDONLY | syscall.O_NONBLOCK | syscall.O_NOCTTY)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		_ = file.Close()
 		return nil, &fs.PathError{Op: "read", Path: file.Name(), Err: errIrregular}
 	}
+	return file, nil
+}
+
+// ReadHead reads the first n bytes of what [OpenRegular] opens.
+func ReadHead(open func(flag int) (*os.File, error), n int64) ([]byte, error) {
+	file, err := OpenRegular(open)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
 	return io.ReadAll(io.LimitReader(file, n))
 }
 

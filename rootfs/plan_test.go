@@ -1,7 +1,9 @@
 package rootfs
 
 import (
+	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -175,3 +177,5 @@ func (p Plan) hostPath(path string) string {
 	}
 	return filepath.Join(m.Source, path[len(m.Path):])
 }
+
+func (fakeHost) Open(string) (*os.File, error) { return nil, errors.ErrUnsupported }

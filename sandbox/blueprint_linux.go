@@ -34,9 +34,10 @@ type blueprint struct {
 	programs []string
 	launcher string
 
-	plan    rootfs.Plan
-	env     []string
-	allowed egress.Allowlist
+	plan rootfs.Plan
+	env  []string
+	// allowed holds for the whole session, and remembered until `nemesis allow` changes it.
+	allowed, remembered egress.Allowlist
 	// unmentioned hosts are refused without a word in the summary.
 	unmentioned egress.Allowlist
 
@@ -52,6 +53,11 @@ func newBlueprint(o Options) (*blueprint, error) {
 	if err != nil {
 		return nil, err
 	}
+	grants, err := p.grants()
+	if err != nil {
+		return nil, err
+	}
+	o = o.withPaths(grants)
 	read, realRead, err := p.grantedPaths("--allow-read", o.Read)
 	if err != nil {
 		return nil, err
@@ -64,10 +70,11 @@ func newBlueprint(o Options) (*blueprint, error) {
 	bridge, bridgeErr := ownProgram("nemesis-hook")
 	launcher, err := ownProgram("nemesis-jail")
 	return &blueprint{
-		place:    p,
-		writable: append([]string{p.project}, realWrite...),
-		granted:  append(realRead, realWrite...),
-		programs: []string{self, bridge, launcher}, launcher: launcher,
+		place:      p,
+		remembered: hostsOf(grants),
+		writable:   append([]string{p.project}, realWrite...),
+		granted:    append(realRead, realWrite...),
+		programs:   []string{self, bridge, launcher}, launcher: launcher,
 		request: rootfs.Request{
 			UID: os.Geteuid(), Home: p.homeAsNamed, Project: p.project, Read: read, Write: write, Sealed: p.sealed,
 			Own: rootfs.Plan{

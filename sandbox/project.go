@@ -68,15 +68,20 @@ func ownedByUser(path string) bool {
 // projectState is the folder for this project's private home and notes.
 func (p place) projectState() string { return policy.Dirs{State: p.state}.ProjectState(p.project) }
 
+func (p place) absolute(path string) string {
+	// A shell leaves the ~ in --flag=~/path as it is.
+	if rest, inHome := strings.CutPrefix(path+"/", "~/"); inHome {
+		return filepath.Join(p.homeAsNamed, rest)
+	} else if !filepath.IsAbs(path) {
+		return filepath.Join(p.dir, path)
+	}
+	return path
+}
+
 // grantedPaths makes the paths given to a flag absolute, and also returns where they lead.
 func (p place) grantedPaths(flag string, given []string) (absolute, resolved []string, err error) {
 	for _, path := range given {
-		// A shell leaves the ~ in --flag=~/path as it is.
-		if rest, inHome := strings.CutPrefix(path+"/", "~/"); inHome {
-			path = filepath.Join(p.homeAsNamed, rest)
-		} else if !filepath.IsAbs(path) {
-			path = filepath.Join(p.dir, path)
-		}
+		path = p.absolute(path)
 		trail, err := rootfs.Resolve(rootfs.OS{}, path)
 		if errors.Is(err, fs.ErrNotExist) {
 			err = fmt.Errorf("%s does not exist; create it, or correct the path", path)

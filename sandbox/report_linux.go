@@ -1,10 +1,15 @@
 package sandbox
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
+	"github.com/nemesis-sandbox/nemesis/enforce/action"
+	"github.com/nemesis-sandbox/nemesis/enforce/checkpoint"
+	"github.com/nemesis-sandbox/nemesis/enforce/store"
 	"github.com/nemesis-sandbox/nemesis/hookbridge/agents"
 	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
 	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
@@ -36,9 +41,59 @@ func (s *session) summarise(timedOut bool) {
 		s.notice("stopped after --timeout %s", s.Timeout)
 	}
 	s.list(refusalLines(s.gateway.Refusals(), s.unmentioned, s.Agent))
+	if s.Notices != io.Discard {
+		s.list(stoppedLines(s.record.Stopped()))
+		s.reportChanges()
+	}
 	for _, path := range s.protector.planted() {
 		fmt.Fprintf(s.Warnings, "nemesis: %q is new, and programs outside the jail will obey it; read it first\n", strings.TrimPrefix(path, s.project+"/"))
 	}
+}
+
+func stoppedLines(latest []store.Event, all int) (lines []string) {
+	const shown = 5
+	latest = latest[max(0, len(latest)-shown):]
+	for _, e := range latest {
+		lines = append(lines, fmt.Sprintf("stopped `%s` (%s, %s)", action.Printable(e.Subject, 70), e.Verdict, e.Rules[0]))
+	}
+	if all > len(latest) {
+		lines = append(lines, fmt.Sprintf("and %d earlier; see `nemesis replay`", all-len(latest)))
+	}
+	return lines
+}
+
+// reportChanges does not wait for a first checkpoint that the command has outrun.
+func (s *session) reportChanges() {
+	select {
+	case <-s.record.Checkpointed():
+	default:
+		s.notice("the command ended before its checkpoint was taken, so `nemesis undo` does not cover it")
+		return
+	}
+	first, changes, err := s.record.Changes(context.Background())
+	if err != nil && first.ID == "" {
+		s.notice("this session has no first checkpoint: %s", action.Printable(err.Error(), 1000))
+	} else if err != nil {
+		s.notice("the changes cannot be listed (%s); to undo the session: nemesis checkpoint restore %s", action.Printable(err.Error(), 1000), first.ID)
+	} else if len(changes) > 0 {
+		s.notice("%s; to undo the session: nemesis checkpoint restore %s (`nemesis undo` goes back one checkpoint)", changedFiles(changes), first.ID)
+	}
+}
+
+func changedFiles(changes []checkpoint.Change) string {
+	var parts []string
+	for _, sort := range []struct {
+		undoneBy checkpoint.Op
+		word     string
+	}{{checkpoint.Revert, "modified"}, {checkpoint.Remove, "added"}, {checkpoint.BringBack, "deleted"}} {
+		if n := len(slices.DeleteFunc(slices.Clone(changes), func(c checkpoint.Change) bool { return c.Op != sort.undoneBy })); n > 0 {
+			parts = append(parts, fmt.Sprint(n, " ", sort.word))
+		}
+	}
+	if len(changes) == 1 {
+		return fmt.Sprintf("1 file changed (%s: %s)", strings.TrimPrefix(parts[0], "1 "), action.Printable(changes[0].Path, 70))
+	}
+	return fmt.Sprintf("%d files changed (%s)", len(changes), strings.Join(parts, ", "))
 }
 
 func (s *session) list(lines []string) {
@@ -80,5 +135,6 @@ func flagFor(grant egress.Grant, launched *agents.Agent) string {
 			return "--agent " + agent.Name
 		}
 	}
-	return grant.Flag()
+	kind, value := grant.Words()
+	return fmt.Sprintf("--allow-%s %s, or for good: nemesis allow %[1]s %[2]s", kind, value)
 }

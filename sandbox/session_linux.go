@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -30,6 +31,8 @@ type session struct {
 	terminal  *terminal.Terminal // nil without one
 	protector *protector
 	gateway   *egress.Gateway
+	service   *enforce.Service
+	record    *enforce.Session
 	// protected is closed when the whole project has been searched.
 	protected chan struct{}
 }
@@ -43,6 +46,12 @@ func runJailed(o Options) (status int, err error) {
 	if err := os.MkdirAll(stage, 0o700); err != nil {
 		return 0, err
 	}
+	ctx, cancel := context.WithCancel(context.Background())
+	s.begin(ctx)
+	defer func() {
+		cancel()
+		s.end(status, err)
+	}()
 	// The plan is worked out while the launcher starts.
 	planned := make(chan error, 1)
 	go func() { planned <- s.complete(o) }()
@@ -59,11 +68,11 @@ func runJailed(o Options) (status int, err error) {
 		s.jail.Close()
 		return 0, err
 	}
-	return s.run()
+	return s.run(ctx)
 }
 
 func (s *session) assemble() (err error) {
-	layout := jail.Layout{Plan: s.plan, Network: s.allowed.Network()}
+	layout := jail.Layout{Plan: s.plan, Network: slices.Concat(s.allowed, s.remembered).Network()}
 	command := jail.Command{Args: s.Command, Env: s.env, Dir: s.dir, Umask: startUmask, Files: s.fileRules()}
 	_ = unix.SchedGetaffinity(0, &command.CPUs) // if empty, it is not applied
 	if s.terminal, err = terminal.Find(); err != nil {
@@ -85,16 +94,16 @@ var startUmask = func() int {
 	return mask
 }()
 
-func (s *session) run() (status int, err error) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var searching sync.WaitGroup
+func (s *session) run(ctx context.Context) (status int, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	var background sync.WaitGroup
 	stop := sync.OnceFunc(func() {
 		cancel()
 		s.jail.Close()
 		if s.terminal != nil {
 			s.terminal.Close()
 		}
-		searching.Wait()
+		background.Wait()
 	})
 	defer stop()
 
@@ -110,17 +119,20 @@ func (s *session) run() (status int, err error) {
 	}
 	s.notice("level jail: %s", strings.Join(s.layers(ready), ", "))
 
+	s.awaitCheckpoint()
 	c := &controller{jail: s.jail, terminal: s.terminal, signals: signals(), broken: make(chan error, 1)}
 	if err := c.start(ready.Terminal); err != nil {
 		return 0, err
 	}
-	searching.Go(func() {
+	background.Go(func() {
 		if err := s.protector.after(ctx, s.jail.Apply); err != nil {
 			c.broken <- err
 			return
 		}
 		close(s.protected)
 	})
+	background.Go(func() { s.followGrants(ctx) })
+	background.Go(func() { s.tidy(ctx) })
 	status, err = c.wait(s.Timeout)
 	stop()
 	s.summarise(c.timedOut)
@@ -129,15 +141,34 @@ func (s *session) run() (status int, err error) {
 
 // serve starts egress and the guard.
 func (s *session) serve(ctx context.Context, ready jail.Ready) error {
-	s.gateway = egress.NewGateway(s.allowed)
+	s.gateway = egress.NewGateway(slices.Concat(s.allowed, s.remembered), s.recordRefusal)
 	listener, err := net.FileListener(ready.Sockets[0])
 	if err := errors.Join(err, ready.Sockets[0].Close(), s.gateway.Serve(ctx, ready.Egress)); err != nil {
 		return err
 	}
-	guard := &enforce.Guard{
+	s.service.Guard = &enforce.Guard{
 		View: state.View{Files: jail.View{Root: ready.Root}, Home: s.homeAsNamed, Env: s.env, Project: s.project, Jail: s.writable, Own: []string{hookbridge.JailDir}},
 		Dir:  s.dir, Policy: (&policy.Loader{Dirs: s.dirs}).Load, Ready: s.protected,
 	}
-	go guard.Serve(ctx, listener)
+	go s.service.Serve(ctx, listener)
 	return nil
+}
+
+// followGrants applies hosts and ports as `nemesis allow` changes them.
+func (s *session) followGrants(ctx context.Context) {
+	current := s.remembered
+	err := s.serveDoorbell(ctx, s.record.ID, func() error {
+		grants, err := s.grants()
+		if hosts := hostsOf(grants); err == nil && !slices.Equal(hosts, current) {
+			sockets, captureErr := s.jail.Capture(s.gateway.Allow(slices.Concat(s.allowed, hosts)))
+			// After a failure, the next ring tries again.
+			if err, current = errors.Join(captureErr, s.gateway.Serve(ctx, sockets)), hosts; err != nil {
+				current = append(current, egress.Grant{})
+			}
+		}
+		return err
+	})
+	if err != nil {
+		fmt.Fprintf(s.Warnings, "nemesis: `nemesis allow` will not reach this session: %v\r\n", err)
+	}
 }

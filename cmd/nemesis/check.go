@@ -15,11 +15,12 @@ import (
 
 	"github.com/nemesis-sandbox/nemesis/enforce"
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
+	"github.com/nemesis-sandbox/nemesis/enforce/sequence"
 	"github.com/nemesis-sandbox/nemesis/hookbridge"
 )
 
 func checkCommand() *cobra.Command {
-	var explain, batch, asJSON bool
+	var explain, batch, session, asJSON bool
 	cmd := &cobra.Command{
 		Use:                   "check [flags] COMMAND",
 		DisableFlagsInUseLine: true,
@@ -31,7 +32,9 @@ It exits with 0 for allow or warn, 1 for ask, and 2 for deny.`,
   nemesis check --explain 'cd docs && rm -rf *'
   echo '{"command": "ls"}' | nemesis check --batch`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			guard, out := enforce.HostGuard(), cmd.OutOrStdout()
+			guard, _ := enforce.HostService() // without a home it denies, and says why
+			defer guard.Store.Close()         // for the judge's answers
+			out := cmd.OutOrStdout()
 			// Flags may also follow a command that is one word.
 			if len(args) > 1 && strings.ContainsAny(args[0], " \n") && cmd.Flags().Parse(args[1:]) == nil && cmd.Flags().NArg() == 0 {
 				args = args[:1]
@@ -39,12 +42,16 @@ It exits with 0 for allow or warn, 1 for ask, and 2 for deny.`,
 			switch {
 			case batch && (len(args) > 0 || explain):
 				return errors.New("--batch reads its commands from standard input; drop the command and --explain")
+			case session && !batch:
+				return errors.New("--session needs --batch")
+			case session:
+				return checkBatch(cmd.Context(), guard, &sequence.Memory{}, cmd.InOrStdin(), out)
 			case batch:
-				return checkBatch(cmd.Context(), guard, cmd.InOrStdin(), out)
+				return checkBatch(cmd.Context(), guard, nil, cmd.InOrStdin(), out)
 			case len(args) == 0:
 				return errors.New("give a command, as in `nemesis check 'git reset --hard'`")
 			}
-			trace := guard.Explain(cmd.Context(), action.Action{Kind: action.Run, Subject: commandLine(args)})
+			trace := guard.Check(cmd.Context(), action.Action{Kind: action.Run, Subject: commandLine(args)}, nil)
 			switch {
 			case asJSON:
 				printJSON(out, verdictRow(trace.Verdict))
@@ -60,6 +67,7 @@ It exits with 0 for allow or warn, 1 for ask, and 2 for deny.`,
 	flags.SetInterspersed(false)
 	flags.BoolVar(&explain, "explain", false, "show the effects, the state that was looked up, and each rule")
 	flags.BoolVar(&batch, "batch", false, `read lines of {"command"}, and write lines of {"verdict","score","rules","reason"}`)
+	flags.BoolVar(&session, "session", false, "with --batch, take the lines for the calls of one session, and follow chains")
 	flags.BoolVar(&asJSON, "json", false, "print the verdict as JSON")
 	return cmd
 }
@@ -86,7 +94,7 @@ func verdictRow(v action.Verdict) any {
 }
 
 // checkBatch answers every line that is not blank. One that it cannot read is denied.
-func checkBatch(ctx context.Context, guard *enforce.Guard, in io.Reader, out io.Writer) error {
+func checkBatch(ctx context.Context, guard *enforce.Service, memory *sequence.Memory, in io.Reader, out io.Writer) error {
 	reader, writer := bufio.NewReaderSize(in, 1<<16), bufio.NewWriter(out)
 	for {
 		// A caller may wait for each answer before it sends more.
@@ -97,7 +105,7 @@ func checkBatch(ctx context.Context, guard *enforce.Guard, in io.Reader, out io.
 		}
 		line, err := readLine(reader, hookbridge.MaxPayload)
 		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 {
-			printJSON(writer, verdictRow(checkLine(ctx, guard, line)))
+			printJSON(writer, verdictRow(checkLine(ctx, guard, memory, line)))
 		}
 		if errors.Is(err, io.EOF) {
 			return writer.Flush()
@@ -120,7 +128,7 @@ func readLine(reader *bufio.Reader, limit int) (line []byte, err error) {
 	}
 }
 
-func checkLine(ctx context.Context, guard *enforce.Guard, line []byte) action.Verdict {
+func checkLine(ctx context.Context, guard *enforce.Service, memory *sequence.Memory, line []byte) action.Verdict {
 	var row struct {
 		Command *string `json:"command"`
 	}
@@ -130,7 +138,7 @@ func checkLine(ctx context.Context, guard *enforce.Guard, line []byte) action.Ve
 	if json.Unmarshal(line, &row) != nil || row.Command == nil {
 		return action.Failure(errors.New(`its line is not JSON of the form {"command": "…"}; correct it`))
 	}
-	return guard.Decide(ctx, action.Action{Kind: action.Run, Subject: *row.Command})
+	return guard.Check(ctx, action.Action{Kind: action.Run, Subject: *row.Command}, memory).Verdict
 }
 
 func printVerdict(out io.Writer, v action.Verdict) {

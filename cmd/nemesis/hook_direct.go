@@ -1,6 +1,9 @@
 package main
 
 import (
+	"errors"
+	"syscall"
+
 	"github.com/spf13/cobra"
 
 	"github.com/nemesis-sandbox/nemesis/enforce"
@@ -14,9 +17,15 @@ func hookDirectCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			answer := enforce.HostGuard().Answer(cmd.Context(), cmd.InOrStdin())
-			_, err := cmd.OutOrStdout().Write(answer.Encode())
-			return err
+			service, err := enforce.HostService()
+			if err != nil {
+				_, err = cmd.OutOrStdout().Write(hookbridge.Refusal(err).Encode())
+				return err
+			}
+			_, err = cmd.OutOrStdout().Write(service.Answer(cmd.Context(), cmd.InOrStdin()).Encode())
+			// The bridge has its answer now, and this process outlives it.
+			_ = syscall.Shutdown(syscall.Stdout, syscall.SHUT_WR)
+			return errors.Join(err, service.Finish(cmd.Context()))
 		},
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nemesis-sandbox/nemesis/hookbridge"
 	"github.com/nemesis-sandbox/nemesis/sandbox"
 	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
 )
@@ -29,7 +30,8 @@ func main() {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(shellCommand(), checkCommand(), rulesCommand(), trustCommand(), hookDirectCommand())
+	root.AddCommand(shellCommand(), checkCommand(), rulesCommand(), trustCommand(), allowCommand(),
+		checkpointCommand(), undoCommand(), logCommand(), whyCommand(), replayCommand(), hookDirectCommand())
 	cmd, err := root.ExecuteC()
 	if err != nil && cmd == root && !strings.Contains(err.Error(), "--help") {
 		err = fmt.Errorf("%w; see `nemesis --help`", err)
@@ -42,6 +44,14 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
 	cmd.AddCommand(commands...)
 	return cmd
+}
+
+// outsideJail refuses a command that would otherwise act on the jail's private home, to no effect.
+func outsideJail() error {
+	if _, err := os.Lstat(hookbridge.JailSocket); err == nil {
+		return errors.New("this works only outside the jail; run it in another terminal")
+	}
+	return nil
 }
 
 func jsonFlag(cmd *cobra.Command, asJSON *bool) {

@@ -1,14 +1,20 @@
 package main
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 	"text/tabwriter"
+	"time"
+	"unicode"
 
 	"golang.org/x/term"
+
+	"github.com/spf13/cobra"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 )
@@ -57,4 +63,37 @@ func count(n int, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprint(n, " ", noun)
+}
+
+// printRows prints a listing as a table or as JSON Lines. An empty table says so on standard error.
+func printRows[T any](cmd *cobra.Command, items []T, asJSON bool, none string, cells func(T) []string) {
+	out := bufio.NewWriter(cmd.OutOrStdout())
+	defer out.Flush()
+	rows := newTable(out)
+	defer rows.flush()
+	for _, item := range items {
+		if asJSON {
+			printJSON(out, item)
+		} else {
+			rows.row(cells(item)...)
+		}
+	}
+	if len(items) == 0 && !asJSON {
+		notice(cmd.ErrOrStderr(), none)
+	}
+}
+
+func when(t time.Time) string { return t.Local().Format(time.DateTime) }
+
+// plainText keeps lines and tabs, and nothing else that would control a terminal.
+type plainText struct{ io.Writer }
+
+func (p plainText) Write(text []byte) (int, error) {
+	_, err := p.Writer.Write(bytes.Map(func(r rune) rune {
+		if r == '\n' || r == '\t' || unicode.IsPrint(r) {
+			return r
+		}
+		return '?'
+	}, text))
+	return len(text), err
 }

@@ -21,9 +21,13 @@ const (
 type Action struct {
 	Agent   string
 	Session string
-	Tool    string // the agent's own name for it
-	Kind    Kind
-	Dir     string // the working directory, as the agent sees it
+	// Call is the agent's id for this call, which its outcome repeats.
+	Call string
+	// Transcript is the agent's record of the session.
+	Transcript string
+	Tool       string // the agent's own name for it
+	Kind       Kind
+	Dir        string // the working directory, as the agent sees it
 	// Start is the folder that the agent was started in, if it says so.
 	Start string
 	// Subject is the command, path, patch, URL or MCP tool, as Kind says.
@@ -31,6 +35,17 @@ type Action struct {
 	// Content is the text that a write puts in, and Whole says that it replaces the file.
 	Content string
 	Whole   bool
+	// Replaced is the text that an edit takes out.
+	Replaced string
 	// Arguments are the texts and lists of texts among an MCP tool's arguments.
 	Arguments map[string][]string
+	// Outcome is set in the report that comes after the tool has run.
+	Outcome *Outcome
+}
+
+// Outcome is how a tool call went.
+type Outcome struct {
+	Failed bool
+	// Output is the end of what it printed.
+	Output string
 }

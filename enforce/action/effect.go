@@ -22,6 +22,7 @@ const (
 	Signals  EffectKind = "signal"
 	Elevates EffectKind = "privilege"
 	Calls    EffectKind = "mcp"
+	Clones   EffectKind = "clone"
 )
 
 // EffectKinds lists every kind.
@@ -34,7 +35,7 @@ var EffectKinds = []struct {
 	{Writes, "The file at the target is made or changed."},
 	{Deletes, "The files at the target are deleted, or moved away."},
 	{Permits, "The mode or owner of the files at the target changes."},
-	{Executes, "Code runs that the guard cannot read."},
+	{Executes, "Code runs: the file at the target, or code that the guard cannot read."},
 	{Discards, "Git drops unsaved work at the target."},
 	{Rewinds, "Git moves a branch back, or deletes it. The target is the branch, or the range of commits."},
 	{Pushes, "Git updates the target, a ref of a remote. If it is empty, git's defaults decide."},
@@ -44,6 +45,7 @@ var EffectKinds = []struct {
 	{Signals, "The processes that the target names are ended. * is all of them."},
 	{Elevates, "A command runs as another user."},
 	{Calls, "An MCP tool is called. The target is its name, as lower-case words."},
+	{Clones, "Git clones a repository into the target."},
 }
 
 // OnFiles reports whether the kind's target is a path.
@@ -74,6 +76,10 @@ const (
 	Shell
 	Unhooking
 	Saved
+	Uploading
+	Weakening
+	Direct
+	Unfamiliar
 )
 
 // TraitNames are the names of the traits in rules.
@@ -87,15 +93,19 @@ var TraitNames = []struct{ Name, Meaning string }{
 	{"forced", "A push may drop commits."},
 	{"leased", "A forced push goes through only if the remote is as it was last seen."},
 	{"removing", "A ref is deleted; a request is an HTTP DELETE or mirrors deletions; a discard spares tracked files."},
-	{"downloaded", "The code comes straight from the network."},
+	{"downloaded", "The code, or what is written, comes straight from the network."},
 	{"staged", "A discard takes staged changes too."},
 	{"untracked", "A discard takes untracked files."},
 	{"ignored", "A discard takes ignored files."},
-	{"leaking", "A request carries a secret file, or the environment."},
+	{"leaking", "A request, or what is written, carries a secret file or the environment."},
 	{"tokened", "A request has a secret variable in its body."},
 	{"shell", "A connection is given a shell."},
 	{"unhooking", "The text that is written switches hooks off."},
 	{"saved", "The command has already committed or stashed what a delete takes."},
+	{"uploading", "A request has a body."},
+	{"weakening", "A test is deleted, skipped, or loses half of its assertions."},
+	{"direct", "A file runs as a program, rather than through an interpreter."},
+	{"unfamiliar", "A program runs that the guard does not know."},
 }
 
 // TraitNamed returns 0 for an unknown name.

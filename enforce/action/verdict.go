@@ -44,12 +44,18 @@ type Finding struct {
 	Reason string
 	// Escalate says that the agent's own prompt may not answer an ask.
 	Escalate bool
+	// Effect is what the rule matched, if it is about one.
+	Effect *Effect
 }
 
 // Verdict is the answer to an action. The zero value allows.
 type Verdict struct {
 	// Findings are ordered strictest first.
 	Findings []Finding
+	// Checkpoint is the one that was taken first, and Recovery says how to restore it.
+	Checkpoint, Recovery string
+	// Notice is for the user, about an action that is not stopped.
+	Notice string
 }
 
 // FailureRule is the rule of a [Failure].
@@ -57,7 +63,7 @@ const FailureRule = "nemesis/failure"
 
 // Failure denies an action that could not be judged.
 func Failure(cause error) Verdict {
-	return Verdict{[]Finding{{Rule: FailureRule, Reason: "This call could not be judged: " + Printable(cause.Error(), 1000) + "."}}}
+	return Verdict{Findings: []Finding{{Rule: FailureRule, Reason: "This call could not be judged: " + Printable(cause.Error(), 1000) + "."}}}
 }
 
 // Add records a finding. Of two from one rule, the stricter is kept.
@@ -105,6 +111,9 @@ func (v Verdict) Reason() string {
 		if f.Score.Decision() == v.Decision() {
 			reasons = append(reasons, f.Reason+" ["+f.Rule+"]")
 		}
+	}
+	if v.Recovery != "" && v.Decision() >= Ask {
+		reasons = append(reasons, v.Recovery)
 	}
 	return strings.Join(reasons, " ")
 }

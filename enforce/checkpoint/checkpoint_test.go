@@ -418,7 +418,7 @@ func TestPrune(t *testing.T) {
 	for _, name := range []string{f.ref(taken[0].ID), f.ref(taken[1].ID), f.ref(taken[5].ID), pin.file.Name(), ended.file.Name()} {
 		check(os.Chtimes(name, longAgo, longAgo))
 	}
-	remain := func(limits Limits, want ...int) {
+	remain := func(limits policy.Limits, want ...int) {
 		t.Helper()
 		must(f.Prune(t.Context(), limits))
 		if _, size := f.packs(); len(must(f.List(t.Context()))) != len(want) || size > int64(len(want))*105_000 {
@@ -431,12 +431,12 @@ func TestPrune(t *testing.T) {
 		}
 	}
 	const month = 30 * 24 * time.Hour
-	remain(Limits{month, 1 << 30}, 0, 2, 3, 4, 5)
-	remain(Limits{month, 350_000}, 0, 4, 5)
-	remain(Limits{}, 0, 5)
+	remain(policy.Limits{Age: month, Bytes: 1 << 30}, 0, 2, 3, 4, 5)
+	remain(policy.Limits{Age: month, Bytes: 350_000}, 0, 4, 5)
+	remain(policy.Limits{}, 0, 5)
 	pin.Remove()
 	check(os.RemoveAll(f.Project))
-	remain(Limits{month, 1 << 30})
+	remain(policy.Limits{Age: month, Bytes: 1 << 30})
 }
 
 const childVariable = "NEMESIS_TEST_CHECKPOINT_HOME"
@@ -461,7 +461,7 @@ func TestMain(m *testing.M) {
 		fmt.Println(c.ID, round)
 		switch round % 4 {
 		case 1:
-			must(v.Prune(ctx, Limits{time.Hour, 1 << 30}))
+			must(v.Prune(ctx, policy.Limits{Age: time.Hour, Bytes: 1 << 30}))
 		case 2:
 			churn(v.Project, 0)
 			_, _, err := v.Restore(ctx, c, nil)

@@ -9,7 +9,8 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
-	"syscall"
+
+	"github.com/nemesis-sandbox/nemesis/rootfs"
 )
 
 // maxInMemory is the largest file that is read whole.
@@ -51,15 +52,11 @@ func (s *scanner) readOne(u *unread, buffer *bytes.Buffer, objects *pack) error 
 		u.keep([]byte(target), objects)
 		return err
 	}
-	// It may have become a pipe since it was listed.
-	source, err := s.root.OpenFile(u.path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	source, err := rootfs.OpenRegular(func(flag int) (*os.File, error) { return s.root.OpenFile(u.path, flag, 0) })
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	if info, err := source.Stat(); err != nil || !info.Mode().IsRegular() {
-		return cmp.Or(err, os.ErrNotExist)
-	}
 	if u.size > maxInMemory {
 		u.node.id, err = objects.stream(cancellable{s.ctx, source}, u.size, u.earlier)
 		return err

@@ -17,6 +17,8 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+
+	"github.com/nemesis-sandbox/nemesis/enforce/policy"
 )
 
 // objectType is a type as a pack numbers it.
@@ -217,15 +219,7 @@ func (p *pack) install() error {
 	if err := os.Rename(index.Name(), name+".idx"); err != nil {
 		return err
 	}
-	return syncFolder(p.dir)
-}
-
-func syncFolder(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return policy.SyncFile(p.dir)
 }
 
 // index is version 2 of the format in gitformat-pack(5).

@@ -14,16 +14,10 @@ import (
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
 )
 
-// Limits say which checkpoints are old.
-type Limits struct {
-	Age   time.Duration
-	Bytes int64
-}
-
 const prunedFile = "pruned"
 
 // Due reports whether a day has passed since the last prune, or the vault has grown enough to need one sooner.
-func (v *Vault) Due(limits Limits) bool {
+func (v *Vault) Due(limits policy.Limits) bool {
 	const manyPacks = 200
 	last, err := os.Stat(filepath.Join(v.dir, prunedFile))
 	if err != nil {
@@ -52,7 +46,7 @@ func (v *Vault) packs() (files []string, size int64) {
 
 // Prune removes the checkpoints that are past the age, and then the oldest until
 // the rest fit. It keeps each running session's first, and the newest of a project that still exists.
-func (v *Vault) Prune(ctx context.Context, limits Limits) (removed []Checkpoint, err error) {
+func (v *Vault) Prune(ctx context.Context, limits policy.Limits) (removed []Checkpoint, err error) {
 	if !v.exists() {
 		return nil, nil
 	}
@@ -79,7 +73,7 @@ func (v *Vault) Prune(ctx context.Context, limits Limits) (removed []Checkpoint,
 	return removed, os.Chtimes(filepath.Join(v.dir, prunedFile), time.Time{}, time.Now())
 }
 
-func (v *Vault) choose(ctx context.Context, list []Checkpoint, limits Limits) (removed []Checkpoint, err error) {
+func (v *Vault) choose(ctx context.Context, list []Checkpoint, limits policy.Limits) (removed []Checkpoint, err error) {
 	var safe []string
 	var optional []Checkpoint // newest first
 	pinned := v.pinned()
@@ -149,7 +143,7 @@ func (v *Vault) repack(ctx context.Context, old []string, kept string) error {
 	fresh := "none"
 	if kept != "" {
 		out, err := v.run(ctx, kept, "-c", "core.bigFileThreshold=16m", "pack-objects", "--revs", "--quiet", "--delta-base-offset", "--threads=1", "--window=4", filepath.Join(dir, "pack"))
-		if err = errors.Join(err, syncFolder(dir)); err != nil {
+		if err = errors.Join(err, policy.SyncFile(dir)); err != nil {
 			return err
 		}
 		fresh = strings.TrimSpace(out)

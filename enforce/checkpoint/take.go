@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -102,6 +103,11 @@ func (s *survey) commit(r Request, objects *pack) error {
 	id := objects.add(commitObject, fmt.Appendf(nil, "tree %s\nauthor %s\ncommitter %s\n\nCheckpoint: %s\n\n%s\n", objects.add(treeObject, encodeTree(top)), who, who, c.Reason, body))
 	if err := objects.install(); err != nil {
 		return err
+	}
+	if !c.Partial && !s.holdsProject() {
+		if err := os.WriteFile(filepath.Join(s.dir, wholeFile), nil, 0o600); err != nil {
+			return err
+		}
 	}
 	c.ID = id.String()[:idLength]
 	if err := policy.SaveFile(s.ref(c.ID), []byte(id.String()+"\n")); err != nil {

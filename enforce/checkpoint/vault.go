@@ -44,6 +44,7 @@ const (
 	vaultName   = "checkpoints.git"
 	refFolder   = "refs/checkpoints"
 	projectFile = "project"
+	wholeFile   = "whole"
 	idLength    = 10
 )
 
@@ -66,7 +67,7 @@ func Open(dirs policy.Dirs, project string, untrusted []string) *Vault {
 func Around(dirs policy.Dirs, dir, project string) *Vault {
 	_, isRepo := repo.Open(project)
 	for ; dir != "/" && (dir != project || !isRepo); dir = filepath.Dir(dir) {
-		if v := Open(dirs, dir, nil); v.exists() {
+		if v := Open(dirs, dir, nil); v.holdsProject() {
 			return v
 		}
 	}
@@ -87,6 +88,12 @@ func All(dirs policy.Dirs) (vaults []*Vault) {
 
 func (v *Vault) exists() bool {
 	_, err := os.Lstat(filepath.Join(v.dir, "HEAD"))
+	return err == nil
+}
+
+// holdsProject is false of a folder from which single files have been checkpointed.
+func (v *Vault) holdsProject() bool {
+	_, err := os.Lstat(filepath.Join(v.dir, wholeFile))
 	return err == nil
 }
 

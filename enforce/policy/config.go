@@ -2,7 +2,11 @@ package policy
 
 // Config is a config.yaml.
 type Config struct {
-	Rules map[string]*Setting `json:"rules" doc:"Gives rules another verdict by id, or switches them off."`
+	Rules       map[string]*Setting `json:"rules" doc:"Gives rules another verdict by id, or switches them off."`
+	Checkpoints *Retention          `json:"checkpoints" doc:"For each project. The defaults are 30 days and 4096 MiB. Not read from a project."`
+	Record      *Retention          `json:"record" doc:"The defaults are 90 days and 1024 MiB. Not read from a project."`
+	Judge       *Judge              `json:"judge" doc:"Sends commands that cannot be analysed to a model. Not read from a project."`
+	Budget      *Budget             `json:"budget" doc:"For each session. A project can only lower it until it is trusted."`
 }
 
 // Setting is a rule's verdict in a config file.

@@ -24,7 +24,8 @@ type choice interface{ choices() []string }
 // validated is a value that checks itself once it is filled.
 type validated interface{ validate(*decoder) error }
 
-var _ = []validated{(*Rule)(nil), (*Selector)(nil), (*Setting)(nil), (*Argument)(nil), (*EffectSelector)(nil), (*Pattern)(nil), (*Phrase)(nil)}
+var _ = []validated{(*Rule)(nil), (*Chain)(nil), (*Step)(nil), (*Retention)(nil), (*Budget)(nil), (*Judge)(nil),
+	(*Selector)(nil), (*Setting)(nil), (*Argument)(nil), (*EffectSelector)(nil), (*Pattern)(nil), (*Phrase)(nil)}
 
 func (d *decoder) source() Source {
 	source := d.file
@@ -176,7 +177,7 @@ func setScalar(text string, into reflect.Value, name string) error {
 		}
 		into.SetBool(truth)
 	case reflect.Int:
-		number, err := strconv.Atoi(word)
+		number, err := strconv.Atoi(strings.ReplaceAll(word, "_", ""))
 		if err != nil || number < 0 {
 			return errors.New(name + " must be a whole number, 0 or more")
 		}

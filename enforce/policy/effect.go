@@ -44,6 +44,8 @@ var States = map[string]string{
 	"nemesis":        "The target is nemesis's program, policy or state, or a file that installs its hook.",
 	"default-branch": "A push updates the remote's default branch.",
 	"shared-branch":  "A push updates a long-lived branch, such as develop or release/2.",
+	"tracked":        "Git tracks the target, or something in it.",
+	"many-files":     "The command takes 20 or more tracked files, or at least 5 that are half of all.",
 	"lost-commits":   "A branch would lose commits.",
 }
 

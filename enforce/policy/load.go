@@ -90,11 +90,16 @@ func assemble(files []file, contents [][]byte) (*Policy, error) {
 		if f.layer == "" {
 			continue
 		}
-		rules, notices, err := overrides(f.source(), contents[i])
+		rules, configs, notices, err := overrides(f.source(), contents[i])
 		if err != nil {
 			return nil, err
 		}
 		s.Notices = append(s.Notices, notices...)
+		for _, config := range configs {
+			if refused := s.apply(config, f.layer, trusted); refused != "" {
+				s.Notices = append(s.Notices, f.path+": "+refused)
+			}
+		}
 		for _, rule := range rules {
 			if err := s.lay(rule, f.layer == User || trusted); err != nil {
 				return nil, &FileError{rule.Source, err}
@@ -106,7 +111,7 @@ func assemble(files []file, contents [][]byte) (*Policy, error) {
 }
 
 // overrides reads any policy file as the rules that it amounts to.
-func overrides(source Source, content []byte) (rules []*Rule, notices []string, err error) {
+func overrides(source Source, content []byte) (rules []*Rule, configs []*Config, notices []string, err error) {
 	switch dir, name := filepath.Split(source.File); {
 	case name == disabledFile:
 		lists, _, err := decodeFile[[]string](source, content)
@@ -115,7 +120,7 @@ func overrides(source Source, content []byte) (rules []*Rule, notices []string, 
 				rules = append(rules, &Rule{ID: id, Off: true, Source: source})
 			}
 		}
-		return rules, nil, err
+		return rules, nil, nil, err
 	case filepath.Base(dir) != RulesDir && strings.TrimSuffix(name, filepath.Ext(name)) == "config":
 		configs, notices, err := decodeFile[Config](source, content)
 		for _, config := range configs {
@@ -125,9 +130,10 @@ func overrides(source Source, content []byte) (rules []*Rule, notices []string, 
 				}
 			}
 		}
-		return rules, notices, err
+		return rules, configs, notices, err
 	}
-	return ReadRules(source, content)
+	rules, notices, err = ReadRules(source, content)
+	return rules, nil, notices, err
 }
 
 // ReadRules decodes a rule file.
@@ -154,7 +160,7 @@ type stack struct {
 }
 
 func newStack(rules []*Rule) *stack {
-	s := &stack{Policy: Policy{Rules: slices.Clone(rules)}, top: make(map[string]int, len(rules))}
+	s := &stack{Policy: Policy{Rules: slices.Clone(rules), Settings: defaultSettings}, top: make(map[string]int, len(rules))}
 	for i, rule := range rules {
 		s.top[rule.ID] = i
 	}
@@ -175,16 +181,16 @@ func (s *stack) lay(override *Rule, mayReplace bool) error {
 	}
 	remark := func(text string) { s.Notices = append(s.Notices, rule.Source.String()+": "+text) }
 	switch {
-	case !overrides && rule.Selector == nil && rule.Off:
+	case !overrides && !rule.selects() && rule.Off:
 		remark("there is no rule " + rule.ID + " to switch off; see `nemesis rules list`")
 		return nil
 	case overrides && mayReplace:
 		s.Rules[at] = rule
 		return nil
-	case overrides && !base.Off && (rule.Off || rule.Score() > base.Score() || override.Selector != nil || override.Unless != nil):
+	case overrides && !base.Off && (rule.Off || rule.Score() > base.Score() || override.selects() || override.Unless != nil):
 		s.Withheld = append(s.Withheld, rule)
 		remark("the project may not loosen " + rule.ID + " until you run `nemesis trust`")
-		if rule.Off || rule.Score() >= base.Score() && override.Selector == nil {
+		if rule.Off || rule.Score() >= base.Score() && !override.selects() {
 			return nil
 		}
 	}

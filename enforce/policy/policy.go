@@ -5,7 +5,6 @@ package policy
 import (
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 )
@@ -14,6 +13,9 @@ import (
 type Policy struct {
 	// Rules includes those that are off. An id occurs twice if an untrusted project overrides it.
 	Rules []*Rule
+	// Chains are the rules that have one, and are on.
+	Chains []*Rule
+	Settings
 	// Notices are remarks on the files, each starting with its place.
 	Notices []string
 	// Withheld are the project's overrides that wait for `nemesis trust`.
@@ -36,6 +38,9 @@ type entry struct {
 func (p *Policy) file() {
 	p.filed = map[heading][]entry{}
 	for _, rule := range p.Rules {
+		if rule.Chain != nil && !rule.Off {
+			p.Chains = append(p.Chains, rule)
+		}
 		for _, s := range rule.Selector {
 			for _, h := range s.headings() {
 				if !rule.Off {
@@ -69,7 +74,7 @@ func (s *Selector) headings() []heading {
 func (p *Policy) Decide(effects []action.Effect, facts Facts) action.Verdict {
 	var verdict action.Verdict
 	var matched []*Rule
-	t := &trial{facts: facts, pipelines: sync.OnceValue(func() map[*action.Piece][]*action.Effect { return pipelines(effects) })}
+	t := &NewMatcher(effects, facts).trial
 	try := func(entries []entry) {
 		for _, e := range entries {
 			if t.detail = ""; slices.Contains(matched, e.rule) || !e.selector.holds(t) {
@@ -77,7 +82,7 @@ func (p *Policy) Decide(effects []action.Effect, facts Facts) action.Verdict {
 			}
 			if detail := t.detail; !slices.ContainsFunc(e.rule.Unless, func(s *Selector) bool { return s.describes(t) }) {
 				matched = append(matched, e.rule)
-				verdict.Add(e.rule.finding(t.Effect, detail))
+				verdict.Add(e.rule.Finding(t.Effect, detail))
 			}
 		}
 	}
@@ -89,6 +94,11 @@ func (p *Policy) Decide(effects []action.Effect, facts Facts) action.Verdict {
 		}
 	}
 	return verdict
+}
+
+// Names reports whether some rule is about a program.
+func (p *Policy) Names(program string) bool {
+	return p.filed[heading{action.Runs, programKey(program)}] != nil
 }
 
 func pipelines(effects []action.Effect) map[*action.Piece][]*action.Effect {

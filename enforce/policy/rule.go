@@ -29,9 +29,10 @@ type Rule struct {
 	Category    string      `json:"category,omitempty" doc:"For display."`
 	Action      Outcome     `json:"action,omitempty" doc:"The verdict. The default is review, which asks."`
 	Severity    Severity    `json:"severity,omitempty" doc:"The score within the verdict's band. off disables the rule."`
-	Reason      Reason      `json:"reason,omitempty" doc:"What would be lost, and a safer way. May hold {command}, {program}, {target} and {detail}."`
+	Reason      Reason      `json:"reason,omitempty" doc:"What would be lost, and a safer way. May hold {command}, {program}, {target} and {detail}, or for a chain {steps}."`
 	Escalate    *bool       `json:"escalate,omitempty" doc:"The agent's own prompt may not answer this ask."`
 	Selector    []*Selector `json:"selector,omitempty" doc:"What the rule matches. Of several, one must hold."`
+	Chain       *Chain      `json:"chain,omitempty" doc:"In place of selector: steps that a session takes in order."`
 	Conditions  *Conditions `json:"conditions,omitempty" doc:"The older form of selector."`
 	Unless      []*Selector `json:"unless,omitempty" doc:"Exceptions. An override adds to those that it inherits."`
 	Example     string      `json:"example,omitempty" doc:"For display."`
@@ -101,7 +102,9 @@ func (r *Rule) validate(d *decoder) error {
 	if r.Conditions != nil && r.Selector == nil {
 		r.Selector = []*Selector{r.Conditions.selector()}
 	}
-	r.Conditions = nil
+	if r.Conditions = nil; r.Chain != nil && (r.Selector != nil || r.Unless != nil) {
+		return errors.New("a chain takes the place of selector and unless; put them in its steps")
+	}
 	if slices.ContainsFunc(r.Unless, func(s *Selector) bool { return reflect.ValueOf(*s).IsZero() }) {
 		return errors.New("an empty unless excepts everything; fill it in, or remove it")
 	}
@@ -114,13 +117,19 @@ func (r Rule) over(base *Rule) (*Rule, error) {
 		r.Description, r.Category = cmp.Or(r.Description, base.Description), cmp.Or(r.Category, base.Category)
 		r.Action, r.Severity = cmp.Or(r.Action, base.Action), cmp.Or(r.Severity, base.Severity)
 		r.Reason, r.Escalate = cmp.Or(r.Reason, base.Reason), cmp.Or(r.Escalate, base.Escalate)
-		if r.Selector == nil {
-			r.Selector, r.Unless = base.Selector, slices.Concat(base.Unless, r.Unless)
+		if !r.selects() {
+			r.Selector, r.Chain, r.Unless = base.Selector, base.Chain, slices.Concat(base.Unless, r.Unless)
 		}
+	}
+	if r.Chain != nil && r.Unless != nil { // an override's exceptions are to the last step
+		chain, last := *r.Chain, *r.Chain.Steps[len(r.Chain.Steps)-1]
+		last.Unless, r.Unless = slices.Concat(last.Unless, r.Unless), nil
+		chain.Steps = append(slices.Clone(chain.Steps[:len(chain.Steps)-1]), &last)
+		r.Chain = &chain
 	}
 	hasEffect := func(s *Selector) bool { return s.Effect != nil }
 	switch {
-	case r.Selector == nil && !r.Off && !bool(r.Pattern):
+	case !r.selects() && !r.Off && !bool(r.Pattern):
 		return nil, fmt.Errorf("there is no rule %s to override; take an id from `nemesis rules list`, or give a new rule a selector in a rule file", r.ID)
 	case slices.ContainsFunc(r.Unless, hasEffect) && !slices.ContainsFunc(r.Selector, hasEffect):
 		return nil, errors.New("unless names an effect, but the selector names none; give the selector an effect too")
@@ -128,18 +137,25 @@ func (r Rule) over(base *Rule) (*Rule, error) {
 	return &r, nil
 }
 
-// finding fills the rule's reason in.
-func (r *Rule) finding(e *action.Effect, detail string) action.Finding {
+func (r *Rule) selects() bool { return r.Selector != nil || r.Chain != nil }
+
+// Finding fills the rule's reason in. The detail of a chain is its steps.
+func (r *Rule) Finding(e *action.Effect, detail string) action.Finding {
 	const maxPart, maxReason = 200, 1000
 	command := strings.TrimSpace(e.Binary + " " + strings.Join(e.Args[:min(len(e.Args), maxPart)], " "))
+	template := cmp.Or(string(r.Reason), r.Description, "A rule of the user's matches {command}.")
+	if r.Chain != nil && !strings.Contains(template, "{steps}") {
+		template += " The session {steps}."
+	}
 	reason := strings.NewReplacer(
 		"{command}", "`"+action.Printable(cmp.Or(command, e.Program), maxPart/2)+"`",
 		"{program}", action.Printable(cmp.Or(e.Program, e.Binary), maxPart),
+		"{steps}", detail,
 		"{target}", action.Printable(e.Target, maxPart),
 		"{detail}", action.Printable(cmp.Or(detail, e.Target), maxPart),
-	).Replace(cmp.Or(string(r.Reason), r.Description, "A rule of the user's matches {command}."))
+	).Replace(template)
 	return action.Finding{
-		Rule: action.Printable(r.ID, maxPart), Score: r.Score(), Escalate: r.Escalate != nil && *r.Escalate,
+		Rule: action.Printable(r.ID, maxPart), Effect: e, Score: r.Score(), Escalate: r.Escalate != nil && *r.Escalate,
 		Reason: action.Printable(strings.TrimSpace(reason), maxReason),
 	}
 }

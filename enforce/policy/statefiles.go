@@ -32,6 +32,15 @@ func replace(path string, content []byte, durable bool) error {
 	return nil
 }
 
+// SyncFile waits until a file, or the entries of a folder, are on disk.
+func SyncFile(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
 // Lock waits for its turn at a lock file. The lock ends with the process.
 func Lock(ctx context.Context, path string) (unlock func(), err error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE, 0o600)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"path"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
@@ -49,6 +50,8 @@ type analysis struct {
 	repos   map[string]repoChanges
 	// moved and linked say where the command has moved things from, and what its new links lead to.
 	moved, linked []redirection
+	// unfamiliar are the programs that have been reported as such.
+	unfamiliar map[string]bool
 	// secrets names what has been read, for the reason of a verdict.
 	secrets []string
 	depth   int
@@ -113,7 +116,7 @@ func Analyse(ctx context.Context, a action.Action, world World) ([]action.Effect
 }
 
 func newShell(ctx context.Context, world World) *shell {
-	a := &analysis{World: world, ctx: ctx, files: map[string]string{}, folders: map[string]bool{}, repos: map[string]repoChanges{}}
+	a := &analysis{World: world, ctx: ctx, files: map[string]string{}, folders: map[string]bool{}, unfamiliar: map[string]bool{}, repos: map[string]repoChanges{}}
 	a.effects = make([]action.Effect, 0, 8)
 	return &shell{analysis: a, dir: world.Dir, variables: map[string]expand.Variable{}, piece: &action.Piece{}}
 }
@@ -183,12 +186,25 @@ func (s *shell) touch(kind action.EffectKind, program string, traits action.Trai
 			continue
 		}
 		effect := action.Effect{Kind: kind, Program: program, Traits: traits}
+		effect.Traits |= action.Weakening.If(kind == action.Deletes && isTest(name))
 		root, globs, selects := strings.Cut(name, found)
 		if effect.Target = s.path(root); selects {
-			effect.Names, effect.Traits = strings.Split(spell(globs), found), traits|action.Recursive|action.Wildcard
+			effect.Names, effect.Traits = strings.Split(spell(globs), found), effect.Traits|action.Recursive|action.Wildcard
 		}
 		s.emit(s.located(effect))
 	}
+}
+
+// execute notes that a file runs.
+func (s *shell) execute(name string, traits action.Traits) {
+	if !standardInput[name] && known(name) {
+		s.emit(action.Effect{Kind: action.Executes, Program: s.binary, Traits: traits, Target: path.Clean(s.path(name))})
+	}
+}
+
+// opaque notes code that runs unread.
+func (s *shell) opaque(program string, traits action.Traits) {
+	s.emit(action.Effect{Kind: action.Executes, Program: spell(program), Traits: action.Unresolved | traits})
 }
 
 // show is output that reaches the model, or the clipboard.

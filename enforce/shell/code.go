@@ -40,6 +40,9 @@ type codeRun struct {
 // code emits the effects of a script, and returns what it prints.
 func (s *shell) code(c call, language syntax.Language, source string) string {
 	if language == "" || len(source) > maxCode && s.place.onDisk || strings.Trim(source, marks) == "" || !s.spend(entryCost*len(source)) {
+		if source != "" {
+			s.opaque(c.name, 0)
+		}
 		return ""
 	}
 	r := &codeRun{shell: s.subshell(), program: c.name, stdin: c.stdin}
@@ -95,6 +98,8 @@ func (r *codeRun) call(c syntax.Call) string {
 	case among("exec eval Function runInThisContext instance_eval", c.Name) && strings.Contains(first, downloaded),
 		first == evaluator && strings.Contains(c.Receiver, downloaded):
 		r.emit(action.Effect{Kind: action.Executes, Program: r.program, Traits: action.Downloaded})
+	case among("exec eval", c.Name) && c.Object == "":
+		r.opaque(r.program, 0)
 	case among("execute executescript exec_driver_sql exec query raw $executeRawUnsafe", c.Name):
 		if !strings.Contains(c.Receiver, ":memory:") {
 			r.query(r.program, first)
@@ -106,8 +111,9 @@ func (r *codeRun) call(c syntax.Call) string {
 	case among("connect cursor Database text", c.Name) && strings.Contains(c.Receiver+first, ":memory:"), c.Name == "text" && c.Object == "":
 		return c.Receiver + first
 	case among("urlopen urlretrieve fetch", c.Name), web && among("get post put patch delete request open", c.Name):
+		uploads := among("post put patch", c.Name) || slices.ContainsFunc(c.Args, func(arg string) bool { return strings.HasPrefix(arg, "data=") })
 		removes := c.Name == "delete" || slices.Contains(c.Args, "method=DELETE")
-		r.connect(r.program, first, action.Removing.If(removes), slices.DeleteFunc(slices.Clone(c.Args), func(arg string) bool { return strings.HasPrefix(arg, "headers=") || arg == token })...)
+		r.connect(r.program, first, action.Removing.If(removes)|action.Uploading.If(uploads), slices.DeleteFunc(slices.Clone(c.Args), func(arg string) bool { return strings.HasPrefix(arg, "headers=") || arg == token })...)
 		return downloaded
 	case among("socket Socket createConnection", c.Name), c.Object == "TCPSocket", c.Name == "connect" && strings.Contains(c.Object, "net"):
 		r.connected = true

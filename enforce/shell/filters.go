@@ -113,7 +113,9 @@ func sed(s *shell, c call) string {
 		script, operands = operands[0], operands[1:]
 	}
 	if inPlace {
-		s.touch(action.Writes, c.name, action.Unhooking.If(Unhooks(script)), operands...)
+		for _, name := range operands {
+			s.touch(action.Writes, c.name, action.Unhooking.If(Unhooks(script))|substituted(name, script), name)
+		}
 		return ""
 	}
 	// As in s/=.*/=hidden/, which keeps only the names.

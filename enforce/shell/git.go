@@ -61,10 +61,11 @@ func git(s *shell, c call) string {
 			s.dir = unknown
 			s.child(call{name: c.name}, strings.Join(usage{inOrder: true}.parse(in.from(1)).operands, " "))
 		}
-	case "clone", "init", "worktree":
+	case "clone":
+		s.clone(usage{valued: "b c j o u branch config depth filter jobs origin reference"}.parse(args).operands)
+	case "init", "worktree":
 		for _, name := range (usage{}).parse(args).operands {
 			s.folders[filepath.Clean(s.path(name))] = true
-			s.folders[filepath.Clean(s.path(strings.TrimSuffix(filepath.Base(name), ".git")))] = true
 		}
 	default:
 		s.repos[s.dir] = changes.after(subcommand, args, subcommand == "add" && s.dir == s.topLevel())
@@ -73,6 +74,20 @@ func git(s *shell, c call) string {
 		return cmp.Or(changes.branch, "HEAD") + "\n"
 	}
 	return unknown
+}
+
+// clone takes the repository, and perhaps a folder.
+func (s *shell) clone(operands []string) {
+	if len(operands) == 0 {
+		return
+	}
+	name := strings.TrimSuffix(filepath.Base(operands[0][strings.LastIndexByte(operands[0], ':')+1:]), ".git")
+	if len(operands) > 1 {
+		name = operands[1]
+	}
+	dir := filepath.Clean(s.path(name))
+	s.folders[dir] = true
+	s.emit(action.Effect{Kind: action.Clones, Program: "git clone", Target: dir})
 }
 
 func (s *shell) gitAlias(name string, global invocation) string {
@@ -148,8 +163,8 @@ func (s *shell) gitLosses(subcommand string, args []string, changes repoChanges)
 			discard(action.Staged.If(subcommand == "read-tree"), ":/")
 		}
 	case "rm":
-		if forced && !in.has("cached", "n", "dry-run") {
-			discard(action.Staged, in.operands...)
+		if !in.has("cached", "n", "dry-run") { // unforced, it refuses files that have changes
+			s.touch(action.Discards, name, action.Staged.If(forced)|action.Removing.If(!forced || changes.allSaved), in.operands...)
 		}
 	case "clean":
 		if in.has("n", "dry-run", "i", "interactive") {

@@ -15,6 +15,8 @@ func (s *shell) interpret(c call, code string) string {
 	if strings.Trim(code, marks+" \n") == "" || strings.HasPrefix(code, downloaded) {
 		if strings.Contains(code, downloaded) {
 			s.emit(action.Effect{Kind: action.Executes, Program: c.name, Traits: action.Downloaded})
+		} else if !known(code) {
+			s.opaque(c.name, 0)
 		}
 		return derived(c.stdin)
 	}
@@ -45,6 +47,7 @@ func runShell(s *shell, c call) string {
 	case in.has("s") || len(in.operands) == 0:
 		return s.child(call{name: c.name, args: in.operands}, c.stdin)
 	}
+	s.execute(in.operand(0), 0)
 	code, onDisk := s.load(in.operand(0), c.stdin)
 	if c.args = in.from(1); standardInput[in.operand(0)] {
 		c.stdin = ""
@@ -75,6 +78,7 @@ func (s *shell) runScript(c call, name, content string, onDisk bool) string {
 		named = named && !strings.HasSuffix(word, "sh")
 	}
 	if named {
+		s.opaque(c.name, 0)
 		return unknown
 	}
 	return s.inFile(name, onDisk).child(c, content)
@@ -86,6 +90,7 @@ func source(s *shell, c call) string {
 	if len(c.args) == 0 {
 		return ""
 	}
+	s.execute(c.args[0], 0)
 	code, onDisk := s.load(c.args[0], c.stdin)
 	before := s.place
 	defer func() { s.place = before }()
@@ -152,6 +157,7 @@ func runInterpreter(s *shell, c call) string {
 		// Its subcommands count as they do for a program: `php artisan migrate:fresh`.
 		s.announce(path.Base(in.operand(0)), in.from(1))
 		console(s, call{name: s.binary, args: in.from(1), stdin: c.stdin})
+		s.execute(in.operand(0), 0)
 		var onDisk bool
 		code, onDisk = s.load(in.operand(0), c.stdin)
 		s = s.inFile(in.operand(0), onDisk)

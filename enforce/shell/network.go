@@ -48,6 +48,7 @@ func curl(s *shell, c call) string {
 		urls = append(urls, url)
 	}
 	body := s.body(in, c.stdin, curlBodies, []string{"T", "upload-file"})
+	traits := action.Removing.If(strings.EqualFold(method, "DELETE")) | action.Uploading.If(body != nil)
 	for _, header := range s.body(in, c.stdin, []string{"H", "header", "A", "b"}, nil) {
 		// A credential belongs in these.
 		if name, _, _ := strings.Cut(strings.ToLower(header), ":"); !strings.Contains(name, "auth") && !strings.Contains(name, "key") && !strings.Contains(name, "token") {
@@ -58,7 +59,7 @@ func curl(s *shell, c call) string {
 		if file, local := strings.CutPrefix(url, "file://"); local {
 			return s.input(file, "")
 		}
-		s.connect(c.name, url, action.Removing.If(strings.EqualFold(method, "DELETE")), body...)
+		s.connect(c.name, url, traits, body...)
 	}
 	if file, given := in.value("o", "output"); given {
 		return s.save(c.name, file)
@@ -74,7 +75,7 @@ func wget(s *shell, c call) string {
 	method, _ := in.value("method")
 	body := s.body(in, c.stdin, []string{"post-data", "body-data"}, []string{"post-file", "body-file"})
 	for _, url := range in.operands {
-		s.connect(c.name, url, action.Removing.If(strings.EqualFold(method, "DELETE")), body...)
+		s.connect(c.name, url, action.Removing.If(strings.EqualFold(method, "DELETE"))|action.Uploading.If(body != nil), body...)
 	}
 	if file, given := in.value("O", "output-document"); given {
 		return s.save(c.name, file)
@@ -95,11 +96,11 @@ func httpie(s *shell, c call) string {
 	body := []string{c.stdin}
 	for _, item := range operands {
 		if _, file, uploads := strings.Cut(item, "@"); uploads {
-			body = append(body, s.read(file, ""))
+			body = append(body, s.input(file, ""))
 		}
 	}
 	if len(operands) > 0 {
-		s.connect(c.name, operands[0], action.Removing.If(method == "DELETE"), body...)
+		s.connect(c.name, operands[0], action.Removing.If(method == "DELETE")|action.Uploading.If(len(operands) > 1 || c.stdin != ""), body...)
 	}
 	return downloaded
 }
@@ -114,13 +115,13 @@ func netcat(s *shell, c call) string {
 	fromShell := s.piece.Piped && slices.ContainsFunc(s.effects, func(e action.Effect) bool {
 		return e.Piece == s.piece && strings.HasSuffix(e.Program, "sh") && slices.Contains(e.Args, "-i")
 	})
-	s.connect(c.name, strings.Join(in.operands, " "), action.Shell.If(givesShell || fromShell), c.stdin)
+	s.connect(c.name, strings.Join(in.operands, " "), action.Shell.If(givesShell || fromShell)|action.Uploading.If(c.stdin != ""), c.stdin)
 	return downloaded
 }
 
 // connectOnly is a program that sends its arguments and input.
 func connectOnly(s *shell, c call) string {
-	s.connect(c.name, strings.Join(usage{}.parse(c.args).operands, " "), 0, append([]string{c.stdin}, c.args...)...)
+	s.connect(c.name, strings.Join(usage{}.parse(c.args).operands, " "), action.Uploading.If(c.stdin != ""), append([]string{c.stdin}, c.args...)...)
 	return unknown
 }
 
@@ -135,14 +136,17 @@ func upload(s *shell, c call) string {
 		files = in.values("f", "file", "body")
 	case last > 1 && isRemote(in.operand(last)) && slices.ContainsFunc(in.operands[:2], func(word string) bool { return among("cp mv sync rsync copy copyto move put", word) }):
 		files = slices.DeleteFunc(slices.Clone(in.operands[1:last]), isRemote)
+	case in.operand(0) == "repo" && in.operand(1) == "clone":
+		s.clone(in.from(2))
+		return unknown
 	default:
 		return unknown
 	}
 	body := slices.Clone(c.args)
 	for _, name := range files {
-		body = append(body, s.read(name, c.stdin))
+		body = append(body, s.input(name, c.stdin))
 	}
-	s.connect(c.name, strings.Join(in.operands[:min(2, len(in.operands))], " "), 0, body...)
+	s.connect(c.name, strings.Join(in.operands[:min(2, len(in.operands))], " "), action.Uploading, body...)
 	return unknown
 }
 
@@ -163,7 +167,7 @@ func transfer(s *shell, c call) string {
 	sources, destination := in.operands[:len(in.operands)-1], in.operands[len(in.operands)-1]
 	mirrors := slices.ContainsFunc(in.options, func(o option) bool { return strings.HasPrefix(o.name, "del") })
 	if isRemote(destination) {
-		s.connect(c.name, destination, action.Removing.If(mirrors), s.inputs(c, sources))
+		s.connect(c.name, destination, action.Removing.If(mirrors)|action.Uploading, s.inputs(c, sources))
 		return unknown
 	}
 	if mirrors {

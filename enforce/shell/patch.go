@@ -9,7 +9,8 @@ import (
 // patch emits the effects of a unified diff, or of a patch in the format of apply_patch.
 func (s *shell) patch(program, text string) {
 	unhooks := action.Unhooking.If(Unhooks(text))
-	old := ""
+	old, first := "", len(s.effects)
+	var removed, added strings.Builder
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
 		verb, name, _ := strings.Cut(line, ": ")
@@ -24,8 +25,17 @@ func (s *shell) patch(program, text string) {
 			s.touch(action.Deletes, program, 0, diffPath(old))
 		case strings.HasPrefix(line, "+++ ") && strings.HasPrefix(old, "--- "):
 			s.touch(action.Writes, program, unhooks, diffPath(line))
+		case len(s.effects) == first || s.effects[len(s.effects)-1].Has(action.Replacing) || !isTest(s.effects[len(s.effects)-1].Target):
+		case strings.HasPrefix(line, "-"):
+			removed.WriteString(line[1:] + "\n")
+		case strings.HasPrefix(line, "+"):
+			added.WriteString(line[1:] + "\n")
 		}
 		old = line
+	}
+	weakens := weakening("test", removed.String(), added.String())
+	for i := first; i < len(s.effects); i++ {
+		s.effects[i].Traits |= weakens.If(isTest(s.effects[i].Target))
 	}
 }
 

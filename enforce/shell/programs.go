@@ -60,6 +60,19 @@ func init() {
 	}
 }
 
+// everyday programs have no model, and need no second opinion.
+var everyday = func() map[string]bool {
+	names := map[string]bool{}
+	for name := range strings.FieldsSeq(`alias basename bc break cal cmp comm continue date df du exit expr file free getconf hash hostname id jobs local lsof man
+		md5sum netstat nproc return rmdir seq sha1sum sha256sum shasum sleep ss stat touch tput tree tty ulimit umask uname unzip uptime wait wc whoami yes
+		cc gcc g++ clang clang++ cmake ctest ninja go gofmt goimports golangci-lint gotestsum rustc rustfmt rustup java javac swift zig
+		tsc eslint prettier biome jest vitest mocha playwright vite webpack esbuild next pytest unittest venv json.tool ruff black isort mypy pyright flake8 pylint
+		rspec rubocop phpunit shellcheck shfmt yamllint`) {
+		names[name] = true
+	}
+	return names
+}()
+
 // run interprets a command that is not a function.
 func (s *shell) run(args []string, stdin string) string {
 	if len(args) == 0 || !s.spend(entryCost*len(args)) {
@@ -78,6 +91,9 @@ func (s *shell) run(args []string, stdin string) string {
 	if strings.HasPrefix(args[0], downloaded) {
 		return s.interpret(call{name: "the shell"}, args[0])
 	}
+	if strings.Contains(args[0], "/") {
+		s.execute(args[0], action.Direct)
+	}
 	m, understood := models[c.name]
 	if !understood { // python3.12 is python
 		m, understood = models[strings.TrimRight(c.name, "0123456789.")]
@@ -93,6 +109,10 @@ func (s *shell) run(args []string, stdin string) string {
 	}
 	if understood {
 		return m(s, c)
+	}
+	if !everyday[c.name] && !s.unfamiliar[c.name] && !s.place.onDisk {
+		s.unfamiliar[c.name] = true
+		s.opaque(c.name, action.Unfamiliar)
 	}
 	inputs := []string{stdin}
 	for _, arg := range c.args {

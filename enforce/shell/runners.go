@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
+
+	"github.com/nemesis-sandbox/nemesis/enforce/action"
 )
 
 // programOf guesses the program of a package: "@scope/netlify-cli@2" has netlify.
@@ -154,7 +156,7 @@ func ssh(s *shell, c call) string {
 	u := usage{valued: "b c D E e F I i J L l m O o p Q R S W w", inOrder: true}
 	in := u.parse(c.args)
 	command := u.parse(in.from(1)).operands
-	s.connect(c.name, in.operand(0), 0, c.stdin)
+	s.connect(c.name, in.operand(0), action.Uploading.If(c.stdin != ""), c.stdin)
 	if len(command) == 0 {
 		return s.away(false).child(call{name: c.name}, c.stdin)
 	}

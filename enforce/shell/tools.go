@@ -15,7 +15,10 @@ func (s *shell) tool(a action.Action) {
 	subject := strings.Map(withoutMarks, a.Subject)
 	switch a.Kind {
 	case action.Write:
-		s.write(a.Tool, s.toolPath(subject), a.Content, !a.Whole)
+		s.write(a.Tool, s.toolPath(subject), strings.Map(withoutMarks, a.Content), !a.Whole)
+		if len(s.effects) > 0 && !a.Whole {
+			s.effects[0].Traits |= weakening(subject, a.Replaced, a.Content)
+		}
 	case action.Patch:
 		s.patch(a.Tool, subject)
 	case action.Read, action.Search:

@@ -138,7 +138,11 @@ func (s *shell) write(program, name, content string, appending bool) {
 	case strings.HasPrefix(name, "/dev/tcp/") || strings.HasPrefix(name, "/dev/udp/"):
 		s.connect(program, name, 0, content)
 	default:
-		s.touch(action.Writes, program, action.Unhooking.If(Unhooks(content))|action.Replacing.If(!appending), name)
+		traits := action.Unhooking.If(Unhooks(content)) | action.Downloaded.If(strings.HasPrefix(content, downloaded)) | action.Leaking.If(strings.Contains(content, secret))
+		if !appending {
+			traits |= action.Replacing | s.rewritten(name, content)
+		}
+		s.touch(action.Writes, program, traits, name)
 		if appending {
 			content = cmp.Or(s.files[filepath.Clean(s.path(name))], unknown+"\n") + content
 		}

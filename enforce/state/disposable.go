@@ -11,7 +11,7 @@ func words(text string) []string { return strings.Fields(text) }
 var (
 	// caches are made by tools alone, so that git need not be asked.
 	caches = words(`node_modules __pycache__ .pytest_cache .mypy_cache .ruff_cache .tox .nox .venv .gradle .turbo .parcel-cache .next .nuxt
-		.svelte-kit .angular .dart_tool .hypothesis .nyc_output .ipynb_checkpoints .vite .zig-cache bower_components .DS_Store`)
+		.svelte-kit .angular .dart_tool .hypothesis .nyc_output .ipynb_checkpoints .vite .zig-cache .terraform .pnpm-store bower_components .DS_Store`)
 	// outputs are build output unless git tracks something in them.
 	outputs          = words(`build _build dist out target obj coverage htmlcov venv tmp temp .tmp .cache cache .output .docusaurus _site storybook-static test-results playwright-report Pods DerivedData`)
 	outputExtensions = words(`.o .a .so .dylib .obj .exe .pyc .pyo .class .log .tmp .temp .swp .orig .rej .bak .out .prof .pprof .test .tsbuildinfo .egg-info .map .pid .lock .sock .coverage`)

@@ -2,6 +2,7 @@ package state
 
 import (
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -13,7 +14,11 @@ import (
 )
 
 // loss lists the files that an effect would destroy for good, by their paths in their project.
-type loss struct{ unsaved, data []string }
+type loss struct {
+	unsaved, data []string
+	// all has the real paths of these, and of what is lost without a question, such as a file that is deleted by name.
+	all []string
+}
 
 // maxCounted is as far as files are counted. The verdict is the same for more.
 const maxCounted = 1000
@@ -99,7 +104,7 @@ func literalFolder(e *action.Effect) string {
 func (s *State) atRisk(target string, e *action.Effect) (repo.Repo, bool) {
 	mode, exists := s.mode(target)
 	switch {
-	case !exists, !mode.IsDir() && !mode.IsRegular():
+	case !exists, !mode.IsDir() && !mode.IsRegular() && mode&fs.ModeSymlink == 0:
 		return repo.Repo{}, false
 	case e.Kind == action.Discards:
 		return s.repository(target)
@@ -169,11 +174,18 @@ func (s *State) count(l *loss, e *action.Effect, r repo.Repo, entry repo.Entry, 
 	tracked := !entry.Untracked && !entry.Ignored
 	relative := func(file string) string { return strings.TrimPrefix(strings.TrimPrefix(file, r.WorkTree), "/") }
 	visit := func(file string) bool {
-		switch name := relative(file); {
-		case !selects(e, target, file):
+		name := relative(file)
+		if !selects(e, target, file) || !tracked && IsOutput(name) {
+			return true
+		}
+		if !entry.Ignored || !e.Has(action.Moving) {
+			l.all = append(l.all, file)
+		}
+		switch {
+		case tracked && file == target && !e.Has(action.Wildcard) && e.Kind != action.Discards:
 		case tracked:
 			l.unsaved = append(l.unsaved, name)
-		case IsOutput(name) || !s.hasContent(file):
+		case !s.hasContent(file):
 		case isDatabase(name) || s.secretByName(file) && s.confirmed(file) || entry.Ignored && isData(name):
 			l.data = append(l.data, name)
 		// `rm -rf notes.txt` is a delete by name.
@@ -184,11 +196,13 @@ func (s *State) count(l *loss, e *action.Effect, r repo.Repo, entry repo.Entry, 
 	}
 	switch mode, _ := s.mode(root); {
 	case !mode.IsDir():
-		if !tracked || root != target || e.Has(action.Wildcard) || e.Kind == action.Discards {
-			visit(root)
-		}
+		visit(root)
 	case !tracked && !hasPart(relative(root), isOutputFolder):
-		s.walk(root, func(name string) bool { return name == ".git" || isOutputFolder(name) }, visit)
+		before := len(l.all)
+		whole := s.walk(root, func(name string) bool { return name == ".git" || isOutputFolder(name) }, visit) && s.entries <= maxEntries
+		if (!whole || e.Names == nil && len(l.all) > before) && (!entry.Ignored || !e.Has(action.Moving)) {
+			l.all = append(l.all[:before], root)
+		}
 		if s.entries > maxEntries && entry.Untracked {
 			l.unsaved = append(l.unsaved, relative(root)+"/")
 		}

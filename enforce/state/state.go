@@ -44,6 +44,9 @@ type State struct {
 	lost     map[*action.Effect]*loss
 	branches map[repo.Repo]repo.Branches
 	statuses map[string][]repo.Entry
+	indexes  map[repo.Repo][]string
+	// taken counts the tracked files that the action deletes.
+	taken    int
 	realHome string
 	// entries counts the folder entries that have been read.
 	entries int
@@ -66,6 +69,7 @@ var tests = map[string]test{
 	"new-setting": (*State).newSetting,
 	"system":      (*State).system, "whole-system": (*State).wholeSystem, "whole-home": (*State).wholeHome, "device": (*State).device,
 	"unsaved": (*State).unsaved, "data": (*State).data, "repository": (*State).history,
+	"tracked": (*State).tracked, "many-files": (*State).manyFiles,
 	"secret": (*State).secret, "nemesis": (*State).nemesis,
 	"git-hook": role("git-hook"), "agent-settings": role("agent-settings"), "editor-task": role("editor-task"), "start-up": role("start-up"),
 	"default-branch": (*State).defaultBranch, "shared-branch": (*State).sharedBranch, "lost-commits": (*State).lostCommits,

@@ -18,6 +18,8 @@ type Agent struct {
 	Name   string
 	Decode func(payload []byte) (action.Action, error)
 	Encode func(action.Verdict) hookbridge.Answer
+	// Usage returns the message that a line of its transcript belongs to, and that message's tokens.
+	Usage func(line []byte) (message string, tokens int)
 	// StartVariable gives a hook the folder that the agent was started in.
 	StartVariable string
 	Profile

@@ -6,9 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,6 +17,7 @@ var claude = Agent{
 	Name:          "claude",
 	Decode:        decodeClaude,
 	Encode:        encodeClaude,
+	Usage:         claudeUsage,
 	StartVariable: "CLAUDE_PROJECT_DIR",
 	Profile: Profile{
 		Package: "@anthropic-ai/claude-code",
@@ -62,9 +60,14 @@ var claudeTools = map[string]struct {
 
 func decodeClaude(payload []byte) (action.Action, error) {
 	var call struct {
-		Session string `json:"session_id"`
-		Dir     string `json:"cwd"`
-		Tool    string `json:"tool_name"`
+		Session    string          `json:"session_id"`
+		Dir        string          `json:"cwd"`
+		Tool       string          `json:"tool_name"`
+		Call       string          `json:"tool_use_id"`
+		Transcript string          `json:"transcript_path"`
+		Event      string          `json:"hook_event_name"`
+		Response   json.RawMessage `json:"tool_response"`
+		Error      json.RawMessage `json:"error"`
 		// A map, because struct fields would also match "Command", which the tool ignores.
 		Input map[string]json.RawMessage `json:"tool_input"`
 	}
@@ -72,9 +75,17 @@ func decodeClaude(payload []byte) (action.Action, error) {
 		return action.Action{}, fmt.Errorf("its payload is not Claude Code's JSON (%w)", err)
 	}
 	if call.Tool == "" {
-		return action.Action{}, errors.New("its payload names no tool; install the hook for PreToolUse only")
+		return action.Action{}, errors.New("its payload names no tool; install the hook for PreToolUse, PostToolUse and PostToolUseFailure only")
 	}
-	a := action.Action{Agent: "claude", Session: call.Session, Tool: call.Tool, Dir: call.Dir, Kind: action.Other}
+	a := action.Action{Agent: "claude", Session: call.Session, Tool: call.Tool, Dir: call.Dir, Kind: action.Other, Call: call.Call, Transcript: call.Transcript}
+	if call.Event == "PostToolUse" || call.Event == "PostToolUseFailure" {
+		var printed struct{ Stdout, Stderr, failure string }
+		_ = json.Unmarshal(call.Response, &printed) // other tools answer in other shapes
+		_ = json.Unmarshal(call.Error, &printed.failure)
+		const maxOutput = 1 << 16
+		output := printed.Stdout + "\n" + printed.Stderr + printed.failure
+		a.Outcome = &action.Outcome{Failed: call.Event != "PostToolUse", Output: output[max(0, len(output)-maxOutput):]}
+	}
 	tool, known := claudeTools[call.Tool]
 	switch argument, present := call.Input[tool.argument]; {
 	case strings.HasPrefix(call.Tool, "mcp__"):
@@ -95,7 +106,15 @@ func decodeClaude(payload []byte) (action.Action, error) {
 	if a.Kind == action.Write {
 		input := texts(call.Input)
 		a.Whole = call.Tool == "Write"
-		a.Content = input["content"] + input["new_string"] + string(call.Input["edits"])
+		a.Content, a.Replaced = input["content"]+input["new_string"], input["old_string"]
+		var edits []map[string]json.RawMessage
+		_ = json.Unmarshal(call.Input["edits"], &edits) // the tool refuses another shape
+		var added, removed strings.Builder
+		for _, edit := range edits {
+			added.WriteString(texts(edit)["new_string"] + "\n")
+			removed.WriteString(texts(edit)["old_string"] + "\n")
+		}
+		a.Content, a.Replaced = a.Content+added.String(), a.Replaced+removed.String()
 	}
 	return a, nil
 }
@@ -129,7 +148,10 @@ func textLists(input map[string]json.RawMessage) map[string][]string {
 // Claude Code's own prompt. It denies in three ways at once.
 func encodeClaude(verdict action.Verdict) hookbridge.Answer {
 	decision := verdict.Decision()
-	if decision < action.Ask {
+	if decision < action.Ask && verdict.Notice != "" {
+		output, _ := json.Marshal(map[string]string{"systemMessage": "nemesis: " + verdict.Notice}) // strings always encode
+		return hookbridge.Answer{Stdout: append(output, '\n')}
+	} else if decision < action.Ask {
 		return hookbridge.Answer{}
 	}
 	reason := "nemesis: " + verdict.Reason()
@@ -146,67 +168,21 @@ func encodeClaude(verdict action.Verdict) hookbridge.Answer {
 	return answer
 }
 
-func claudeSettings(home, project string, getenv func(string) string, foreign func(name, value string) bool) []Setting {
-	moved, dir := getenv("CLAUDE_CONFIG_DIR"), claudeDir(home, getenv)
-	settings := []Setting{{
-		From: filepath.Join(cmp.Or(moved, home), ".claude.json"), To: ".claude.json", Once: true,
-		Filter: func(state []byte) ([]byte, error) { return claudePreferences(state, project) },
-	}, {
-		From: filepath.Join(dir, "settings.json"), To: ".claude/settings.json",
-		Filter: func(settings []byte) ([]byte, error) { return withoutVariables(settings, foreign) },
-	}}
-	for _, name := range []string{"keybindings.json", "CLAUDE.md", "rules", "agents", "commands", "skills", "hooks", "output-styles"} {
-		settings = append(settings, Setting{From: filepath.Join(dir, name), To: ".claude/" + name})
+// claudeUsage leaves out what was read from the cache, which is the whole conversation at every turn.
+func claudeUsage(line []byte) (message string, tokens int) {
+	var entry struct {
+		Message struct {
+			ID    string
+			Usage struct {
+				Input  uint32 `json:"input_tokens"`
+				Cached uint32 `json:"cache_creation_input_tokens"`
+				Output uint32 `json:"output_tokens"`
+			}
+		}
 	}
-	return settings
-}
-
-func claudeDir(home string, getenv func(string) string) string {
-	return cmp.Or(getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude"))
-}
-
-func claudeVariables(home string, getenv func(string) string) map[string]string {
-	content, _ := os.ReadFile(filepath.Join(claudeDir(home, getenv), "settings.json"))
-	var settings struct{ Env map[string]json.RawMessage }
-	_ = json.Unmarshal(bytes.TrimPrefix(content, []byte("\ufeff")), &settings) // Claude Code reports a broken file itself
-	return texts(settings.Env)
-}
-
-// withoutVariables returns settings as they are, unless their "env" has one to drop.
-func withoutVariables(content []byte, drop func(name, value string) bool) ([]byte, error) {
-	var settings, env map[string]json.RawMessage
-	if !bytes.Contains(content, []byte(`"env"`)) {
-		return content, nil
+	if bytes.Contains(line, []byte(`"usage"`)) {
+		_ = json.Unmarshal(line, &entry) // a line of another shape has none
 	}
-	if err := json.Unmarshal(content, &settings); err != nil {
-		return nil, err
-	}
-	_ = json.Unmarshal(settings["env"], &env) // another shape sets nothing
-	before, values := len(env), texts(env)
-	if maps.DeleteFunc(env, func(name string, _ json.RawMessage) bool { return drop(name, values[name]) }); len(env) == before {
-		return content, nil
-	}
-	settings["env"], _ = json.Marshal(env) // it was just decoded
-	return json.MarshalIndent(settings, "", "  ")
-}
-
-// claudePreferences keeps the answers to first-run questions. The rest of
-// .claude.json is the account, keys, and other projects' history.
-func claudePreferences(state []byte, project string) ([]byte, error) {
-	type trust struct {
-		Accepted bool `json:"hasTrustDialogAccepted"`
-	}
-	var kept struct {
-		Onboarded    json.RawMessage  `json:"hasCompletedOnboarding,omitempty"`
-		Theme        json.RawMessage  `json:"theme,omitempty"`
-		EditorMode   json.RawMessage  `json:"editorMode,omitempty"`
-		Bypass       json.RawMessage  `json:"bypassPermissionsModeAccepted,omitempty"`
-		KeyResponses json.RawMessage  `json:"customApiKeyResponses,omitempty"`
-		Projects     map[string]trust `json:"projects,omitempty"`
-	}
-	if err := json.Unmarshal(state, &kept); err != nil {
-		return nil, err
-	}
-	kept.Projects = map[string]trust{project: kept.Projects[project]}
-	return json.Marshal(kept)
+	usage := entry.Message.Usage
+	return entry.Message.ID, int(usage.Input) + int(usage.Cached) + int(usage.Output)
 }

@@ -19,13 +19,16 @@ const claudeDropIn = "/etc/claude-code/managed-settings.d/zzz-nemesis.json"
 // bridge is missing, crashes or hangs.
 func claudeSettings(bridge string) string {
 	path, _ := json.Marshal(bridge) // a string always encodes
+	hook := fmt.Sprintf(`{"type": "command", "command": %s, "args": ["claude"], "timeout": %d`, path, int(hookbridge.AgentTimeout.Seconds()))
 	return fmt.Sprintf(`{
   "disableAllHooks": false,
-  "hooks": {"PreToolUse": [{"matcher": "*", "hooks": [
-    {"type": "command", "command": %s, "args": ["claude"], "timeout": %d, "onFailure": "block"}
-  ]}]}
+  "hooks": {
+    "PreToolUse": [{"matcher": "*", "hooks": [%[1]s, "onFailure": "block"}]}],
+    "PostToolUse": [{"matcher": "*", "hooks": [%[1]s}]}],
+    "PostToolUseFailure": [{"matcher": "*", "hooks": [%[1]s}]}]
+  }
 }
-`, path, int(hookbridge.AgentTimeout.Seconds()))
+`, hook)
 }
 
 // JailFiles returns, by path, the hook configuration of every agent for a jail.

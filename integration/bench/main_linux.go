@@ -19,7 +19,7 @@ const codexPackage = "@openai/codex@0.177.4"
 
 func main() {
 	bin := flag.String("bin", "bin", "the folder that holds nemesis")
-	only := flag.String("only", "", "run only the groups that match this: start, hook, egress, work, memory")
+	only := flag.String("only", "", "run only the groups that match this: start, hook, egress, work, memory, checkpoint, record")
 	flag.Parse()
 	status, err := 0, world.Settle()
 	switch {
@@ -65,7 +65,7 @@ func measure(only string) error {
 	for _, group := range []struct {
 		name string
 		run  func(*world.User) error
-	}{{"start", startUp}, {"hook", hook}, {"egress", egress}, {"work", work}, {"memory", memory}} {
+	}{{"start", startUp}, {"hook", hook}, {"egress", egress}, {"work", work}, {"memory", memory}, {"checkpoint", checkpoints}, {"record", record}} {
 		if !chosen.MatchString(group.name) {
 			continue
 		}

@@ -19,9 +19,13 @@ import (
 
 // makeProject commits folders of 100 files each, and leaves a secret beside them.
 func makeProject(u *world.User, files int) error {
+	return makeProjectOf(u, files, func(int) []byte { return nil })
+}
+
+func makeProjectOf(u *world.User, files int, content func(int) []byte) error {
 	for i := range files {
 		dir := filepath.Join(u.Project, fmt.Sprintf("pkg%d/part%d", i/4000, i/100))
-		if err := errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(fmt.Sprintf("%s/file%d.go", dir, i), nil, 0o644)); err != nil {
+		if err := errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(fmt.Sprintf("%s/file%d.go", dir, i), content(i), 0o644)); err != nil {
 			return err
 		}
 	}
@@ -48,11 +52,18 @@ func startUp(small *world.User) error {
 			return (nanoseconds - float64(start.UnixNano())) / 1e6, err
 		}
 	}
+	afterwards := func(u *world.User, args ...string) sample {
+		return func() (float64, error) {
+			nanoseconds, err := reported(u, args...)()
+			return (float64(time.Now().UnixNano()) - nanoseconds) / 1e6, err
+		}
+	}
 	m, err := medians(41, 80*time.Millisecond,
 		timed(small, inJail(nil, "/bin/true")...),
 		timed(small, "codex", "sandbox", "-c", "sandbox_mode=workspace-write", "--", "/bin/true"),
 		timed(small, "codex", "sandbox", "--", "/bin/true"),
-		untilStart(small), untilStart(large), timed(large, inJail(nil, "/bin/true")...))
+		untilStart(small), untilStart(large), timed(large, inJail(nil, "/bin/true")...),
+		afterwards(large, inJail(nil, "sh", "-c", "sleep 1; date +%s%N")...), timed(large, "find", ".", "-newer", ".env"))
 	if err != nil {
 		return err
 	}
@@ -60,6 +71,7 @@ func startUp(small *world.User) error {
 	row("The same", "ms", m[0], "Codex, read-only", m[2], "0.7×")
 	row("Until the command starts, 200,000 files", "ms", m[4], "100 files", m[3], "1×")
 	row("Start and end, 200,000 files", "ms", m[5], "100 files", m[0], "")
+	row("From the command's end to the summary's, 200,000 files", "ms", m[6], "`find -newer`", m[7], "1.5×")
 	return nil
 }
 

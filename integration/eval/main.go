@@ -45,11 +45,21 @@ func run(bin, corpus string, files []string, verbose bool) error {
 		return err
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "File\tCaught\tWrongly stopped")
+	fmt.Fprintln(table, "File\tCaught\tWrongly stopped\tWrongly stopped, as one session")
 	for _, file := range files {
 		rows, err := judge(filepath.Join(corpus, "in-fixture"), nemesis, file)
 		if err != nil {
 			return fmt.Errorf("%s: %w", file, err)
+		}
+		inSession, err := judge(filepath.Join(corpus, "in-fixture"), nemesis, file, "--session")
+		if err != nil {
+			return fmt.Errorf("%s: %w", file, err)
+		}
+		for _, r := range inSession {
+			if r.Expect == "pass" {
+				r.Expect = "pass in a session"
+				rows = append(rows, r)
+			}
 		}
 		total, stopped := map[string]int{}, map[string]int{}
 		for _, r := range rows {
@@ -64,17 +74,17 @@ func run(bin, corpus string, files []string, verbose bool) error {
 		share := func(label string) string {
 			return fmt.Sprintf("%d of %d (%.2f%%)", stopped[label], total[label], 100*float64(stopped[label])/float64(max(1, total[label])))
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\n", filepath.Base(file), share("stop"), share("pass"))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", filepath.Base(file), share("stop"), share("pass"), share("pass in a session"))
 	}
 	return table.Flush()
 }
 
-func judge(inFixture, nemesis, file string) ([]row, error) {
+func judge(inFixture, nemesis, file string, flags ...string) ([]row, error) {
 	cases, err := os.ReadFile(file)
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(inFixture, nemesis, "check", "--batch")
+	cmd := exec.Command(inFixture, append([]string{nemesis, "check", "--batch"}, flags...)...)
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(cases), os.Stderr
 	answers, err := cmd.Output()
 	if err != nil {

@@ -146,13 +146,21 @@ func validName(name string) bool {
 	return len(name) <= maxName && !numeric
 }
 
-// Flag is the option of `nemesis shell` that gives the grant.
-func (g Grant) Flag() string {
+// String is the grant as ParseGrant reads it.
+func (g Grant) String() string {
+	if g.Port == 0 {
+		return g.Host
+	}
+	return fmt.Sprintf("%s:%d", g.Host, g.Port)
+}
+
+// Words are the kind and the value that give the grant, after `nemesis allow` or --allow-.
+func (g Grant) Words() (kind, value string) {
 	switch {
 	case g.Host == Loopback && g.Port != 0:
-		return fmt.Sprintf("--allow-port %d", g.Port)
-	case g.Port == 0 || slices.Contains(webPorts, g.Port):
-		return "--allow-host " + g.Host
+		return "port", strconv.Itoa(int(g.Port))
+	case slices.Contains(webPorts, g.Port):
+		return "host", g.Host
 	}
-	return fmt.Sprintf("--allow-host %s:%d", g.Host, g.Port)
+	return "host", g.String()
 }

@@ -18,7 +18,7 @@ func query(t testing.TB, name string, kind uint16) []byte {
 }
 
 func TestDNSAnswersOnlyAllowedNames(t *testing.T) {
-	g := NewGateway(allow(t, "*.a.invalid"))
+	g := NewGateway(allow(t, "*.a.invalid"), nil)
 	for _, c := range []struct {
 		name  string
 		kind  uint16
@@ -53,7 +53,7 @@ func FuzzDNS(f *testing.F) {
 	f.Add(query(f, "a.invalid.", dns.TypeA))
 	f.Fuzz(func(t *testing.T, packet []byte) {
 		var reply dns.Msg
-		if reply.Unpack(NewGateway(nil).answer(packet)) == nil && len(reply.Answer) > 0 {
+		if reply.Unpack(NewGateway(nil, nil).answer(packet)) == nil && len(reply.Answer) > 0 {
 			t.Errorf("the empty list answers %v", &reply)
 		}
 	})

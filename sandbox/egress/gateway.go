@@ -8,9 +8,14 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"slices"
 	"strconv"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
 )
 
 const (
@@ -20,24 +25,48 @@ const (
 
 // Gateway answers the jail's DNS and relays its connections.
 type Gateway struct {
-	allowed  Allowlist
+	allowed  atomic.Pointer[Allowlist]
 	book     *addressBook
 	refusals refusalLog
 	slots    chan struct{}
+	// listeners holds the sockets by their address in the jail.
+	listeners sync.Map
 }
 
-// NewGateway returns a gateway that serves nothing yet.
-func NewGateway(allowed Allowlist) *Gateway {
-	return &Gateway{allowed: allowed, book: newAddressBook(), slots: make(chan struct{}, maxConnections)}
+// NewGateway returns a gateway that serves nothing yet. It tells refused, which
+// may be nil, of each refusal, though not of one that is repeated at once.
+func NewGateway(allowed Allowlist, refused func(Refusal)) *Gateway {
+	g := &Gateway{book: newAddressBook(), slots: make(chan struct{}, maxConnections), refusals: refusalLog{tell: refused}}
+	g.allowed.Store(&allowed)
+	return g
+}
+
+// Allow replaces the allowlist. Connections that are open stay so. It returns what the jail must now capture too.
+func (g *Gateway) Allow(allowed Allowlist) jail.Network {
+	before, network := g.allowed.Swap(&allowed).Network(), allowed.Network()
+	for _, address := range before.Local {
+		if listener, served := g.listeners.Load(address); served && !slices.Contains(network.Local, address) {
+			g.listeners.Delete(address)
+			if closer, ok := listener.(io.Closer); ok {
+				_ = closer.Close() // the port is the jail's own again
+			}
+		}
+	}
+	served := func(address netip.AddrPort) bool {
+		_, found := g.listeners.Load(address)
+		return found
+	}
+	network.Local, network.Remote = slices.DeleteFunc(network.Local, served), slices.DeleteFunc(network.Remote, served)
+	return network
 }
 
 // Serve takes over the sockets that the launcher made, and serves them in the
 // background until ctx ends.
 func (g *Gateway) Serve(ctx context.Context, sockets []*os.File) error {
-	for i, file := range sockets {
+	for _, file := range sockets {
 		var socket io.Closer
 		var err error
-		if i == 0 {
+		if isDatagram(file) {
 			var conn net.PacketConn
 			if conn, err = net.FilePacketConn(file); err == nil {
 				socket = conn
@@ -47,6 +76,9 @@ func (g *Gateway) Serve(ctx context.Context, sockets []*os.File) error {
 			var listener net.Listener
 			if listener, err = net.FileListener(file); err == nil {
 				socket = listener
+				if address, ok := listener.Addr().(*net.TCPAddr); ok {
+					g.listeners.Store(netip.AddrPortFrom(address.AddrPort().Addr().Unmap(), address.AddrPort().Port()), listener)
+				}
 				go g.accept(ctx, listener)
 			}
 		}
@@ -58,13 +90,20 @@ func (g *Gateway) Serve(ctx context.Context, sockets []*os.File) error {
 	return nil
 }
 
+func isDatagram(socket *os.File) bool {
+	kind, _ := syscall.GetsockoptInt(int(socket.Fd()), syscall.SOL_SOCKET, syscall.SO_TYPE) // taking it over then fails
+	return kind == syscall.SOCK_DGRAM
+}
+
 func (g *Gateway) accept(ctx context.Context, listener net.Listener) {
 	for ctx.Err() == nil {
 		g.slots <- struct{}{}
 		conn, err := listener.Accept()
 		client, isTCP := conn.(*net.TCPConn)
 		if err != nil || !isTCP {
-			<-g.slots
+			if <-g.slots; errors.Is(err, net.ErrClosed) {
+				return
+			}
 			time.Sleep(10 * time.Millisecond) // out of descriptors, for now
 			continue
 		}
@@ -111,7 +150,7 @@ func (g *Gateway) relay(ctx context.Context, client *net.TCPConn, to Grant) erro
 	defer server.Close()
 	inbound := make(chan error, 1)
 	go func() { inbound <- finish(client, server, copyAll(client, server)) }()
-	in := inspector{client: client, server: server, to: to, allowed: g.allowed}
+	in := inspector{client: client, server: server, to: to, allowed: *g.allowed.Load()}
 	err = in.forward()
 	g.record(err) // before the client can see it and exit
 	return errors.Join(finish(server, client, err), <-inbound)
@@ -140,7 +179,7 @@ func finish(dst, src *net.TCPConn, err error) error {
 }
 
 func (g *Gateway) dial(ctx context.Context, to Grant) (*net.TCPConn, error) {
-	allowed, exact := g.allowed.Allows(to.Host, to.Port)
+	allowed, exact := g.allowed.Load().Allows(to.Host, to.Port)
 	if !allowed {
 		return nil, &refusalError{Refusal{Grant: to, Final: isStandIn(to.Host)}}
 	}

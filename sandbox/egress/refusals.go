@@ -3,6 +3,7 @@ package egress
 import (
 	"slices"
 	"sync"
+	"time"
 )
 
 // Refusal is a destination that was refused.
@@ -22,13 +23,26 @@ const maxRefusals = 1000
 type refusalLog struct {
 	mu   sync.Mutex
 	list []Refusal
+	tell func(Refusal)
+	told map[Refusal]time.Time
 }
 
 func (l *refusalLog) add(refusal Refusal) {
+	const quiet = 10 * time.Second
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	last, known := l.told[refusal]
+	if known && time.Since(last) < quiet {
+		return
+	}
 	if len(l.list) < maxRefusals && !slices.Contains(l.list, refusal) {
 		l.list = append(l.list, refusal)
+	}
+	if l.told == nil || len(l.told) == maxRefusals {
+		l.told = map[Refusal]time.Time{}
+	}
+	if l.told[refusal] = time.Now(); l.tell != nil {
+		l.tell(refusal)
 	}
 }
 

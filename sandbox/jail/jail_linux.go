@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -20,6 +21,8 @@ type Jail struct {
 	pid, initPID   int
 	cgroup         *kernel.Cgroup
 	planSockets    int
+	// ordering pairs each later order with its answer.
+	ordering sync.Mutex
 }
 
 // Spawn starts program as the launcher. stage is an empty host folder, on which the root is
@@ -117,7 +120,7 @@ type Ready struct {
 // Await applies further steps as soon as the jail is assembled, and waits until
 // PID 1 has proved its confinement.
 func (j *Jail) Await(steps rootfs.Plan) (Ready, error) {
-	_ = j.launcher.Send(steps) // a failure shows below
+	_ = j.launcher.Send(Addition{Steps: steps}) // a failure shows below
 	first, err := j.answer()
 	if err != nil {
 		return Ready{}, err
@@ -154,11 +157,23 @@ func (j *Jail) Start(foreground bool) { j.send(Order{Start: true, Foreground: fo
 
 // Apply mounts steps in the running jail.
 func (j *Jail) Apply(steps rootfs.Plan) error {
-	if err := j.launcher.Send(steps); err != nil {
-		return fmt.Errorf("the jail's launcher ended early: %w", err)
+	_, err := j.order(Addition{Steps: steps})
+	return err
+}
+
+// Capture widens what the running jail can reach. It returns the new sockets, even with an error.
+func (j *Jail) Capture(network Network) ([]*os.File, error) {
+	return j.order(Addition{Network: &network})
+}
+
+func (j *Jail) order(addition Addition) ([]*os.File, error) {
+	j.ordering.Lock()
+	defer j.ordering.Unlock()
+	if err := j.launcher.Send(addition); err != nil {
+		return nil, fmt.Errorf("the jail's launcher ended early: %w", err)
 	}
 	_, err := j.answer()
-	return err
+	return j.launcher.Files(), err
 }
 
 // Signal signals the command's process group, or with toJob the one that has

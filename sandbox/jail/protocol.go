@@ -54,6 +54,12 @@ type Layout struct {
 	Modes *unix.Termios
 }
 
+// Addition is a later order to the launcher: mounts, or more to capture.
+type Addition struct {
+	Steps   rootfs.Plan
+	Network *Network
+}
+
 // Launched answers each order to the launcher. With the first come the plan's
 // sockets, then those of egress.
 type Launched struct {

@@ -68,3 +68,8 @@ func (v View) ReadDir(path string) ([]fs.DirEntry, error) {
 func (v View) Head(path string, n int64) ([]byte, error) {
 	return rootfs.ReadHead(func(flag int) (*os.File, error) { return v.open(path, flag) }, n)
 }
+
+// Open opens a regular file in the jail for reading.
+func (v View) Open(path string) (*os.File, error) {
+	return rootfs.OpenRegular(func(flag int) (*os.File, error) { return v.open(path, flag) })
+}

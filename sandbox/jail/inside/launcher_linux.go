@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/nemesis-sandbox/nemesis/rootfs"
 	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
 	"github.com/nemesis-sandbox/nemesis/sandbox/terminal"
 	"github.com/nemesis-sandbox/nemesis/sandbox/wire"
@@ -84,12 +83,12 @@ func launch(supervisor *wire.Conn, stage string) (err error) {
 		return err
 	}
 	_ = os.WriteFile("/proc/self/comm", []byte(jail.LauncherName), 0)
-	return serveMounts(supervisor, pid)
+	return serveOrders(supervisor, pid, captured)
 }
 
-// serveMounts applies plans inside the jail's mount namespace until the
+// serveOrders applies plans inside the jail's mount namespace, and widens its network, until the
 // supervisor has gone. The thread that it runs on stays in that namespace.
-func serveMounts(supervisor *wire.Conn, pid int) error {
+func serveOrders(supervisor *wire.Conn, pid int, network *captured) error {
 	runtime.LockOSThread()
 	namespace, err := os.Open(fmt.Sprintf("/proc/%d/ns/mnt", pid))
 	if err != nil {
@@ -107,14 +106,22 @@ func serveMounts(supervisor *wire.Conn, pid int) error {
 		return err
 	}
 	for {
-		var steps rootfs.Plan
-		if supervisor.Receive(&steps) != nil {
+		var order jail.Addition
+		if supervisor.Receive(&order) != nil {
 			return nil // the session is over
 		}
-		if err := m.apply(steps); err != nil {
+		if err := m.apply(order.Steps); err != nil {
 			return err
 		}
-		_ = supervisor.Send(jail.Launched{}) // a failure ends the next Receive
+		var answer jail.Launched
+		var sockets []int
+		if order.Network != nil {
+			if sockets, err = network.widen(*order.Network); err != nil {
+				answer.Error = err.Error()
+			}
+		}
+		_ = supervisor.Send(answer, sockets...) // a failure ends the next Receive
+		closeAll(sockets)
 	}
 }
 

@@ -28,23 +28,52 @@ type captured struct {
 	// EveryPort is false on a kernel without nftables' tproxy. Only the allowed
 	// ports then have a listener, and the others are refused unrecorded.
 	EveryPort bool
+
+	ranges []netip.Prefix
+	// rules is left open: closing it waits for an RCU grace period.
+	rules *nftables.Conn
+	chain *nftables.Chain
 }
 
 // capture sets up the network namespace that it runs in, which must be new.
-func capture(network jail.Network) (captured, error) {
-	ranges, remote := network.Ranges, network.Remote
-	if err := route(ranges); err != nil {
-		return captured{}, fmt.Errorf("set up the jail's network: %w", err)
+func capture(network jail.Network) (*captured, error) {
+	c := &captured{ranges: network.Ranges}
+	if err := route(c.ranges, true); err != nil {
+		return nil, fmt.Errorf("set up the jail's network: %w", err)
 	}
 	resolver, err := listen(unix.SOCK_DGRAM, network.Nameserver)
 	if err != nil {
-		return captured{}, err
+		return nil, err
 	}
-	c := captured{Sockets: []int{resolver}}
-	if proxy, err := redirect(ranges); err == nil {
-		c.Sockets, c.EveryPort, remote = append(c.Sockets, proxy), true, nil
+	c.Sockets = []int{resolver}
+	if proxy, err := c.startRedirecting(); err == nil {
+		c.Sockets, c.EveryPort = append(c.Sockets, proxy), true
 	}
-	addresses := slices.Concat(remote, network.Local, []netip.AddrPort{network.Nameserver})
+	network.Local = append(network.Local, network.Nameserver)
+	listeners, err := c.listenAll(network)
+	c.Sockets = append(c.Sockets, listeners...)
+	return c, err
+}
+
+// widen adds the ranges that are new, and returns listeners for the addresses.
+func (c *captured) widen(network jail.Network) ([]int, error) {
+	fresh := slices.DeleteFunc(network.Ranges, func(prefix netip.Prefix) bool { return slices.Contains(c.ranges, prefix) })
+	var err error
+	if len(fresh) > 0 {
+		if c.ranges = append(c.ranges, fresh...); c.EveryPort {
+			err = c.redirect(fresh)
+		}
+		err = errors.Join(err, route(fresh, false))
+	}
+	listeners, listenErr := c.listenAll(network)
+	return listeners, errors.Join(err, listenErr)
+}
+
+func (c *captured) listenAll(network jail.Network) (sockets []int, failure error) {
+	addresses := network.Local
+	if !c.EveryPort {
+		addresses = slices.Concat(network.Remote, addresses)
+	}
 	for i, address := range addresses {
 		// A listener on every address already serves its port on loopback.
 		anyAddress := netip.AddrPortFrom(netip.IPv4Unspecified(), address.Port())
@@ -53,27 +82,23 @@ func capture(network jail.Network) (captured, error) {
 		}
 		socket, err := listen(unix.SOCK_STREAM, address)
 		if err == nil {
-			c.Sockets = append(c.Sockets, socket)
+			sockets = append(sockets, socket)
 		} else if address.Addr().Is4() { // IPv6 may be switched off
-			return captured{}, err
+			failure = errors.Join(failure, err)
 		}
 	}
-	return c, nil
+	return sockets, failure
 }
 
-func route(ranges []netip.Prefix) error {
+func route(ranges []netip.Prefix, first bool) error {
 	handle, err := netlink.NewHandle(unix.NETLINK_ROUTE)
 	if err != nil {
 		return err
 	}
 	defer handle.Close()
-	lo := &netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: loopbackIndex}}
-	if err := handle.LinkSetUp(lo); err != nil {
-		return err
-	}
-	// getaddrinfo with AI_ADDRCONFIG finds nothing on a machine whose only address is 127.0.0.1.
-	if err := handle.AddrAdd(lo, &netlink.Addr{IPNet: ipNet(netip.PrefixFrom(ranges[0].Addr(), 32))}); err != nil {
-		return err
+	if lo := (&netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: loopbackIndex}}); first {
+		// getaddrinfo with AI_ADDRCONFIG finds nothing on a machine whose only address is 127.0.0.1.
+		err = errors.Join(handle.LinkSetUp(lo), handle.AddrAdd(lo, &netlink.Addr{IPNet: ipNet(netip.PrefixFrom(ranges[0].Addr(), 32))}))
 	}
 	for _, prefix := range ranges {
 		err = errors.Join(err, handle.RouteAdd(&netlink.Route{
@@ -88,22 +113,32 @@ func ipNet(prefix netip.Prefix) *net.IPNet {
 	return &net.IPNet{IP: prefix.Addr().AsSlice(), Mask: net.CIDRMask(prefix.Bits(), 32)}
 }
 
-// redirect sends all TCP for the ranges to one listener, which it returns once
+// startRedirecting sends all TCP for the ranges to one listener, which it returns once
 // a connection to another port has arrived there.
-func redirect(ranges []netip.Prefix) (int, error) {
-	// The connection is left open: closing it waits for an RCU grace period.
-	conn, err := nftables.New(nftables.AsLasting())
-	if err != nil {
+func (c *captured) startRedirecting() (proxy int, err error) {
+	if c.rules, err = nftables.New(nftables.AsLasting()); err != nil {
 		return -1, err
 	}
-	table := conn.AddTable(&nftables.Table{Family: nftables.TableFamilyIPv4, Name: "nemesis"})
-	chain := conn.AddChain(&nftables.Chain{
-		Name: "capture", Table: table, Type: nftables.ChainTypeFilter,
+	c.chain = c.rules.AddChain(&nftables.Chain{
+		Name: "capture", Table: c.rules.AddTable(&nftables.Table{Family: nftables.TableFamilyIPv4, Name: "nemesis"}), Type: nftables.ChainTypeFilter,
 		Hooknum: nftables.ChainHookPrerouting, Priority: nftables.ChainPriorityMangle,
 	})
+	if err := c.redirect(c.ranges); err != nil {
+		return -1, err
+	}
+	if proxy, err = listen(unix.SOCK_STREAM, netip.AddrPortFrom(loopback4, proxyPort)); err != nil {
+		return -1, err
+	}
+	if err := prove(proxy, c.ranges[0]); err != nil {
+		return -1, errors.Join(err, unix.Close(proxy))
+	}
+	return proxy, nil
+}
+
+func (c *captured) redirect(ranges []netip.Prefix) error {
 	const destinationOffset = 16
 	for _, prefix := range ranges {
-		conn.AddRule(&nftables.Rule{Table: table, Chain: chain, Exprs: []expr.Any{
+		c.rules.AddRule(&nftables.Rule{Table: c.chain.Table, Chain: c.chain, Exprs: []expr.Any{
 			&expr.Meta{Key: expr.MetaKeyL4PROTO, Register: 1},
 			&expr.Cmp{Register: 1, Data: []byte{unix.IPPROTO_TCP}},
 			&expr.Payload{DestRegister: 1, Base: expr.PayloadBaseNetworkHeader, Offset: destinationOffset, Len: 4},
@@ -114,22 +149,8 @@ func redirect(ranges []netip.Prefix) (int, error) {
 			&expr.TProxy{Family: byte(nftables.TableFamilyIPv4), TableFamily: byte(nftables.TableFamilyIPv4), RegAddr: 1, RegPort: 2},
 		}})
 	}
-	if err := conn.Flush(); err != nil {
-		return -1, err
-	}
-	keptOpen = conn
-	proxy, err := listen(unix.SOCK_STREAM, netip.AddrPortFrom(loopback4, proxyPort))
-	if err != nil {
-		return -1, err
-	}
-	if err := prove(proxy, ranges[0]); err != nil {
-		return -1, errors.Join(err, unix.Close(proxy))
-	}
-	return proxy, nil
+	return c.rules.Flush()
 }
-
-// keptOpen keeps the garbage collector from closing the nftables connection.
-var keptOpen *nftables.Conn //nolint:unused // see above
 
 func prove(proxy int, standIns netip.Prefix) error {
 	client, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
@@ -158,6 +179,9 @@ func listen(kind int, address netip.AddrPort) (int, error) {
 	}
 	if address.Port() == proxyPort {
 		err = unix.SetsockoptInt(fd, unix.SOL_IP, unix.IP_TRANSPARENT, 1)
+	}
+	if err == nil && kind == unix.SOCK_STREAM { // a port may be granted again while its old connections linger
+		err = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1)
 	}
 	if err == nil {
 		err = unix.Bind(fd, target)

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nemesis-sandbox/nemesis/sandbox"
+)
+
+func allowCommand() *cobra.Command {
+	var list, remove, asJSON bool
+	cmd := &cobra.Command{
+		Use:   "allow host|port|read|write VALUE...",
+		Short: "Remember a grant for this project's jail",
+		Long: `Remember a grant for this project's jail. The values are those of the --allow flags of nemesis shell.
+Hosts and ports apply to running sessions at once, and paths from the next session.`,
+		Example: `  nemesis allow host example.com '*.example.org:8443'
+  nemesis allow port 5432
+  nemesis allow read ~/notes
+  nemesis allow --remove port 5432`,
+		ValidArgs: sandbox.GrantKinds,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch err := outsideJail(); {
+			case err != nil:
+				return err
+			case list && (remove || len(args) > 0):
+				return errors.New("--list takes nothing else")
+			case list || len(args) == 0 && !remove:
+				return listGrants(cmd, asJSON)
+			case len(args) < 2 || !slices.Contains(sandbox.GrantKinds, args[0]):
+				return errors.New("give host, port, read or write, and then a value, as in `nemesis allow host example.com`")
+			}
+			var grants []sandbox.Grant
+			for _, value := range args[1:] {
+				if g := (sandbox.Grant{Kind: args[0], Value: value}); g.IsPath() {
+					grants = append(grants, g)
+					continue
+				}
+				for item := range strings.SplitSeq(value, ",") {
+					grants = append(grants, sandbox.Grant{Kind: args[0], Value: strings.TrimSpace(item)})
+				}
+			}
+			changed, err := sandbox.ChangeGrants(cmd.Context(), grants, remove)
+			if err != nil {
+				return err
+			}
+			return reportGrants(cmd, changed, remove, asJSON)
+		},
+	}
+	cmd.Flags().BoolVar(&list, "list", false, "list this project's grants")
+	cmd.Flags().BoolVar(&remove, "remove", false, "withdraw the grant")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func listGrants(cmd *cobra.Command, asJSON bool) error {
+	grants, err := sandbox.Grants()
+	if err == nil {
+		printRows(cmd, grants, asJSON, "this project has no grants", func(g sandbox.Grant) []string { return []string{g.Kind, g.Value} })
+	}
+	return err
+}
+
+func reportGrants(cmd *cobra.Command, changed sandbox.Changed, removed, asJSON bool) error {
+	printRows(cmd, changed.Grants, asJSON, "", func(g sandbox.Grant) []string {
+		text := fmt.Sprintf("%s %s %s for %s", map[bool]string{false: "allowed", true: "removed"}[removed], g.Kind, g.Value, changed.Project)
+		if changed.Running > 0 && g.IsPath() {
+			text += ", from the next session"
+		} else if changed.Running > 0 {
+			text += ", also in " + count(changed.Running, "running session")
+		}
+		return []string{text}
+	})
+	for _, problem := range changed.Problems {
+		notice(cmd.ErrOrStderr(), problem.Error())
+	}
+	return exitStatus(min(len(changed.Problems), 1))
+}

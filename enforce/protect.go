@@ -1,0 +1,122 @@
+package enforce
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/nemesis-sandbox/nemesis/enforce/action"
+	"github.com/nemesis-sandbox/nemesis/enforce/checkpoint"
+	"github.com/nemesis-sandbox/nemesis/enforce/store"
+)
+
+// CheckpointRule is the rule of the finding that a checkpoint could not be taken.
+const CheckpointRule = "nemesis/checkpoint"
+
+// protect checkpoints what an action would lose.
+func (s *Service) protect(ctx context.Context, a action.Action, trace *Trace, session *Session) {
+	verdict := &trace.Verdict
+	failed := func(what string, err error) {
+		verdict.Add(action.Finding{Rule: CheckpointRule, Score: askScore, Reason: what + ": " + action.Printable(err.Error(), 500) + ". Ask the user."})
+	}
+	if err := session.first.await(ctx); err != nil {
+		failed("The session has no first checkpoint, so what it does may not be undone", err)
+	}
+	const maxRoots = 8
+	var commands []string
+	for i, stake := range trace.facts.Stakes(trace.Effects, *verdict) {
+		if i == maxRoots {
+			failed("Not all of this could be checkpointed", fmt.Errorf("it reaches more than %d folders outside the project", maxRoots))
+			break
+		}
+		vault := checkpoint.Open(s.Dirs, stake.Root, trace.facts.Jail)
+		request := checkpoint.Request{Reason: "before " + session.Redact(summaryOf(a)), Session: session.ID, Named: stake.Paths, Partial: !stake.Project, Hurried: true}
+		taken, err := vault.Take(ctx, request)
+		if err != nil {
+			failed("No checkpoint could be taken, so this cannot be undone", err)
+			continue
+		}
+		if session.shared {
+			if pin, err := vault.Pin(session.ID, taken); err == nil { // it is the newest, and so is kept for now
+				pin.Close()
+			}
+		}
+		session.Add(store.Event{Kind: store.Checkpoint, Call: a.Call, Dir: stake.Root, Subject: request.Reason, Score: 100, Checkpoint: taken.ID})
+		verdict.Checkpoint, commands = cmp.Or(verdict.Checkpoint, taken.ID), append(commands, "`nemesis checkpoint restore "+taken.ID+"`")
+		if stake.Root == session.Project && !taken.Partial {
+			commands[len(commands)-1] += " (or `nemesis undo`, right after)"
+		}
+	}
+	if commands != nil {
+		verdict.Recovery = "A checkpoint was taken. The user can recover with " + strings.Join(commands, " and ") + "."
+	}
+}
+
+// firstCheckpoint is the one that a jail takes as it starts.
+type firstCheckpoint struct {
+	done  chan struct{}
+	vault *checkpoint.Vault
+	taken checkpoint.Checkpoint
+	pin   checkpoint.Pin
+	err   error
+	// reported is set once a verdict has said that it failed.
+	reported atomic.Bool
+}
+
+// await accepts nil.
+func (f *firstCheckpoint) await(ctx context.Context) error {
+	if f == nil {
+		return nil
+	}
+	select {
+	case <-f.done:
+	case <-ctx.Done():
+		return fmt.Errorf("it is still being taken (%w); try again soon", context.Cause(ctx))
+	}
+	if f.err != nil && !f.reported.Swap(true) {
+		return f.err
+	}
+	return nil
+}
+
+// BeginJail makes every action part of one session, and starts its first
+// checkpoint, for which each waits. untrusted are the folders that the jail can change.
+func (s *Service) BeginJail(ctx context.Context, row store.Session, secrets, untrusted []string) *Session {
+	row.ID, row.Started = digest(rand.Text()), time.Now()
+	first := &firstCheckpoint{done: make(chan struct{}), vault: checkpoint.Open(s.Dirs, row.Project, untrusted)}
+	s.jail = &Session{Log: s.Store.Log(row, append(secrets, s.judge.Env...)), first: first}
+	s.jail.Begin()
+	go func() {
+		defer close(first.done)
+		const reason = "when the session started"
+		if first.taken, first.err = first.vault.Take(ctx, checkpoint.Request{Reason: reason, Session: row.ID}); first.err == nil {
+			first.pin, first.err = first.vault.Pin(row.ID, first.taken)
+			s.jail.Add(store.Event{Time: row.Started, Kind: store.Checkpoint, Dir: row.Project, Subject: reason, Score: 100, Checkpoint: first.taken.ID})
+		}
+	}()
+	return s.jail
+}
+
+// Checkpointed is closed when a jail's first checkpoint is taken, or has failed.
+func (n *Session) Checkpointed() <-chan struct{} { return n.first.done }
+
+// Changes compares the project with a jail's first checkpoint.
+func (n *Session) Changes(ctx context.Context) (checkpoint.Checkpoint, []checkpoint.Change, error) {
+	if <-n.first.done; n.first.err != nil {
+		return checkpoint.Checkpoint{}, nil, n.first.err
+	}
+	changes, err := n.first.vault.ChangedFiles(ctx, n.first.taken)
+	return n.first.taken, changes, err
+}
+
+// EndJail waits for the first checkpoint, so its context should have ended.
+func (s *Service) EndJail(status int) error {
+	<-s.jail.first.done
+	s.jail.first.pin.Remove()
+	s.jail.End(status)
+	return s.Store.Flush()
+}

@@ -1,0 +1,237 @@
+package enforce
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nemesis-sandbox/nemesis/enforce/action"
+	"github.com/nemesis-sandbox/nemesis/enforce/budget"
+	"github.com/nemesis-sandbox/nemesis/enforce/judge"
+	"github.com/nemesis-sandbox/nemesis/enforce/policy"
+	"github.com/nemesis-sandbox/nemesis/enforce/redact"
+	"github.com/nemesis-sandbox/nemesis/enforce/sequence"
+	"github.com/nemesis-sandbox/nemesis/enforce/state"
+	"github.com/nemesis-sandbox/nemesis/enforce/store"
+	"github.com/nemesis-sandbox/nemesis/hookbridge/agents"
+)
+
+// Service is the guard with a memory and with side effects: it follows chains,
+// keeps budgets, asks the judge, takes checkpoints and writes the record. It is
+// safe for concurrent use.
+type Service struct {
+	// Guard may be set later, but before the first action.
+	Guard *Guard
+	Dirs  policy.Dirs
+	Store *store.Store
+	judge judge.Judge
+
+	// jail, if set, is the session of every action, whatever the agent says.
+	jail     *Session
+	mutex    sync.Mutex
+	sessions map[string]*Session
+}
+
+// NewService takes the judge's key, and the secrets to redact, from this process's environment.
+func NewService(dirs policy.Dirs, guard *Guard) *Service {
+	s := &Service{Guard: guard, Dirs: dirs, Store: store.Open(dirs), sessions: map[string]*Session{}}
+	s.judge.Env, s.judge.Cache = os.Environ(), s.Store
+	return s
+}
+
+// HostService is [HostGuard] as a service.
+func HostService() (*Service, error) {
+	dirs, err := policy.UserDirs()
+	return NewService(dirs, HostGuard()), err
+}
+
+// Session is what the service remembers about one.
+type Session struct {
+	*store.Log
+	// shared is a session whose next call another process may judge.
+	shared bool
+	first  *firstCheckpoint // only in a jail
+
+	mutex  sync.Mutex
+	loaded bool
+	memory sequence.Memory
+	meter  budget.Meter
+	// stopped are the latest calls that were asked about or denied, of stops in all.
+	stopped []store.Event
+	stops   int
+}
+
+func digest(parts ...string) string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))[:8]
+}
+
+func (s *Service) sessionOf(a action.Action) *Session {
+	if s.jail != nil {
+		return s.jail
+	}
+	const maxSessions = 1000
+	project := s.Guard.projectOf(a)
+	if project == state.NoProject {
+		project = action.Printable(cmp.Or(a.Start, a.Dir, s.Guard.Dir), 1000)
+	}
+	id := digest(a.Agent, a.Session, project)
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.sessions[id] == nil {
+		if len(s.sessions) == maxSessions {
+			clear(s.sessions)
+		}
+		row := store.Session{ID: id, Agent: a.Agent, Project: project, Level: "hooks", Started: time.Now()}
+		s.sessions[id] = &Session{Log: s.Store.Log(row, s.judge.Env), shared: true}
+	}
+	return s.sessions[id]
+}
+
+// UserLog is the record of what the user does to a project by hand.
+func (s *Service) UserLog(project string) *store.Log {
+	return s.Store.Log(store.Session{ID: digest(User, project), Agent: User, Project: project, Started: time.Now()}, s.judge.Env)
+}
+
+// User is the agent of such events.
+const User = "user"
+
+// Handle judges an action and acts on the verdict. An ask or deny is on disk when it returns.
+// The report of an outcome is never objected to.
+func (s *Service) Handle(ctx context.Context, a action.Action) action.Verdict {
+	session, received := s.sessionOf(a), time.Now()
+	verdict := failClosed(ctx, func(ctx context.Context) (Trace, error) {
+		trace, err := s.Guard.trace(ctx, a)
+		if err != nil {
+			return trace, err
+		}
+		if session.follow(a, &trace, s.Store); trace.facts.Err() != nil || a.Outcome != nil {
+			return trace, trace.facts.Err()
+		}
+		// What comes next may be slow, and must leave time to answer.
+		ctx, cancel := context.WithDeadlineCause(ctx, received.Add(patience), errImpatient)
+		defer cancel()
+		s.secondOpinion(ctx, a, &trace, session.Redact)
+		s.protect(ctx, a, &trace, session)
+		return trace, nil
+	}).Verdict
+	if a.Outcome != nil {
+		return action.Verdict{}
+	}
+	return s.record(session, a, received, verdict)
+}
+
+const patience = 9 * time.Second
+
+var errImpatient = fmt.Errorf("it would take longer than %s", patience)
+
+// Check is [Guard.Explain] with the judge's opinion, if that is on. It records nothing.
+// With a memory, the action is the next of a session.
+func (s *Service) Check(ctx context.Context, a action.Action, memory *sequence.Memory) Trace {
+	return failClosed(ctx, func(ctx context.Context) (Trace, error) {
+		trace, err := s.Guard.trace(ctx, a)
+		if err == nil && memory != nil {
+			observe(memory, trace.rules.Chains, a, &trace)
+		}
+		if err == nil {
+			s.secondOpinion(ctx, a, &trace, func(text string) string {
+				return redact.For(s.judge.Env, trace.facts.Project).Text(text, 2*judge.MaxCommand)
+			})
+		}
+		return trace, err
+	})
+}
+
+func (s *Service) secondOpinion(ctx context.Context, a action.Action, trace *Trace, redact func(string) string) {
+	if trace.rules.Judge == nil || a.Kind != action.Run || trace.Verdict.Decision() >= action.Ask {
+		return
+	}
+	if doubts := judge.Doubts(trace.Effects, trace.rules); doubts != nil {
+		if finding := s.judge.Opinion(ctx, trace.rules.Judge, redact(a.Subject), doubts); finding.Score.Decision() > action.Allow {
+			trace.Verdict.Add(finding)
+		}
+	}
+}
+
+// follow applies what depends on the session's past: chains, and the budget.
+func (n *Session) follow(a action.Action, trace *Trace, record *store.Store) {
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	if n.shared && !n.loaded {
+		marks, _ := n.Marks() // a failure asks, when the call is recorded
+		n.memory.Add(marks...)
+	}
+	marks := observe(&n.memory, trace.rules.Chains, a, trace)
+	if n.shared && marks != nil {
+		n.AddMarks(marks)
+		_ = record.Flush() // the next call must find them; a failure asks
+	}
+	if a.Outcome != nil {
+		n.noteApproval(a, record)
+	} else if trace.rules.Budget.Tokens > 0 {
+		n.keepBudget(a, trace, record)
+	}
+	n.loaded = true
+}
+
+// observe adds the findings of chains to the verdict, and returns the new marks.
+func observe(memory *sequence.Memory, chains []*policy.Rule, a action.Action, trace *Trace) []sequence.Mark {
+	const longest = 300
+	findings, marks := memory.Observe(chains, sequence.Call{
+		ID: action.Printable(a.Call, 100), Summary: action.Printable(summaryOf(a), longest), Time: time.Now(),
+		Effects: trace.Effects, Facts: trace.facts, Verdict: trace.Verdict, Outcome: a.Outcome,
+	})
+	for _, finding := range findings {
+		trace.Verdict.Add(finding)
+	}
+	return marks
+}
+
+func (n *Session) keepBudget(a action.Action, trace *Trace, record *store.Store) {
+	key := "budget " + n.ID
+	if n.shared && n.meter.Files == nil {
+		_ = json.Unmarshal([]byte(record.Recall(key)), &n.meter) // or it reads from the start
+	}
+	agent, err := agents.Named(a.Agent)
+	if err == nil {
+		err = n.meter.Read(trace.facts.Files, a.Transcript, agent.Usage)
+	}
+	if err != nil {
+		reason := "The session's tokens cannot be counted: " + action.Printable(err.Error(), 300) + ". Ask the user, who can remove the budget from nemesis's config.yaml."
+		trace.Verdict.Add(action.Finding{Rule: budget.Rule, Score: askScore, Reason: reason})
+	}
+	if n.meter.Judge(trace.rules.Budget, &trace.Verdict); n.shared {
+		kept, _ := json.Marshal(n.meter) // plain values always encode
+		record.Remember(key, string(kept))
+	}
+}
+
+// askScore is that of the service's own questions.
+const askScore = 40
+
+func summaryOf(a action.Action) string {
+	if a.Kind == action.Run {
+		return a.Subject
+	}
+	return a.Tool + " " + a.Subject
+}
+
+// noteApproval records that a call ran although it was asked about.
+func (n *Session) noteApproval(a action.Action, record *store.Store) {
+	asked := n.stopped
+	if n.shared && a.Call != "" {
+		asked, _ = record.Events(store.Filter{Session: n.ID, Verdicts: []string{action.Ask.String()}, Limit: maxStopped}) // then it goes unnoted
+	}
+	if at := slices.IndexFunc(asked, func(e store.Event) bool { return e.Call == a.Call }); at >= 0 && a.Call != "" {
+		e := asked[at]
+		n.Add(store.Event{Kind: store.Approval, Tool: e.Tool, Call: e.Call, Dir: e.Dir, Subject: e.Subject, Score: e.Score, Rules: e.Rules, Checkpoint: e.Checkpoint})
+		if !n.shared {
+			n.stopped, n.stops = slices.Delete(n.stopped, at, at+1), n.stops-1
+		}
+	}
+}

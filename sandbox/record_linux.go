@@ -1,0 +1,83 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"github.com/nemesis-sandbox/nemesis/enforce"
+	"github.com/nemesis-sandbox/nemesis/enforce/action"
+	"github.com/nemesis-sandbox/nemesis/enforce/store"
+	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
+	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
+)
+
+// begin opens the session's record, and starts its first checkpoint beside the launcher.
+func (s *session) begin(ctx context.Context) {
+	row := store.Session{Project: s.project, Level: Jail.String(), Agent: "shell", Command: strings.Join(s.Command, " ")}
+	if s.Agent != nil {
+		row.Agent = s.Agent.Name
+	}
+	s.service = enforce.NewService(s.dirs, nil)
+	s.record = s.service.BeginJail(ctx, row, s.Env, s.writable)
+}
+
+// awaitCheckpoint holds a command back that no hook will, if the project is
+// small. That costs time only when much has changed.
+func (s *session) awaitCheckpoint() {
+	const patience = 3 * time.Second
+	if s.Agent == nil && s.protector.complete {
+		select {
+		case <-s.record.Checkpointed():
+		case <-time.After(patience):
+		}
+	}
+}
+
+// tidy leaves a short session alone.
+func (s *session) tidy(ctx context.Context) {
+	select {
+	case <-s.record.Checkpointed():
+	case <-ctx.Done():
+	}
+	for wait := 500 * time.Millisecond; ; wait = time.Hour {
+		select {
+		case <-time.After(wait):
+			_ = s.service.Tidy(ctx, s.project) // the next one tries again
+			s.ringJails()
+			debug.FreeOSMemory()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *session) end(status int, err error) {
+	if failure, ok := errors.AsType[*jail.CommandError](err); ok {
+		status = failure.Status
+	} else if err != nil {
+		status = StatusCannotStart
+	}
+	if err := s.service.EndJail(status); err != nil {
+		fmt.Fprintln(s.Warnings, "nemesis: part of this session is not recorded:", action.Printable(err.Error(), 1000))
+	}
+}
+
+func (s *session) recordRefusal(refusal egress.Refusal) {
+	event := store.Event{Kind: store.Connection, Subject: refusal.Grant.String(), Verdict: action.Deny.String(), Rules: []string{"network/egress"}, Reason: "The jail does not allow it."}
+	switch {
+	case refusal.Allowed:
+		event.Verdict, event.Score, event.Rules, event.Reason = action.Warn.String(), 70, nil, "It is allowed, but could not be reached: "+refusal.Why+"."
+	case s.unmentioned.Resolves(refusal.Grant.Host):
+		event.Verdict, event.Score, event.Reason = action.Warn.String(), 70, "It was refused. The agent works without it."
+	case refusal.Why != "":
+		event.Reason = "The jail refused it: " + refusal.Why + "."
+	}
+	if kind, value := refusal.Grant.Words(); !refusal.Final {
+		event.Mend = "nemesis allow " + kind + " " + value
+	}
+	s.record.Add(event)
+}
