@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -83,22 +84,25 @@ func (f *firstCheckpoint) await(ctx context.Context) error {
 	return nil
 }
 
-// BeginJail makes every action part of one session, and starts its first
-// checkpoint, for which each waits. untrusted are the folders that the jail can change.
-func (s *Service) BeginJail(ctx context.Context, row store.Session, secrets, untrusted []string) *Session {
+// BeginJail makes every action part of one session. Each waits for [Session.TakeFirst].
+// untrusted are the folders that the jail can change.
+func (s *Service) BeginJail(row store.Session, secrets, untrusted []string) *Session {
 	row.ID, row.Started = digest(rand.Text()), time.Now()
 	first := &firstCheckpoint{done: make(chan struct{}), vault: checkpoint.Open(s.Dirs, row.Project, untrusted)}
-	s.jail = &Session{Log: s.Store.Log(row, append(secrets, s.judge.Env...)), first: first}
+	s.jail = &Session{Log: s.Store.Log(row, slices.Concat(secrets, s.judge.Env)), first: first}
 	s.jail.Begin()
-	go func() {
-		defer close(first.done)
-		const reason = "when the session started"
-		if first.taken, first.err = first.vault.Take(ctx, checkpoint.Request{Reason: reason, Session: row.ID}); first.err == nil {
-			first.pin, first.err = first.vault.Pin(row.ID, first.taken)
-			s.jail.Add(store.Event{Time: row.Started, Kind: store.Checkpoint, Dir: row.Project, Subject: reason, Score: 100, Checkpoint: first.taken.ID})
-		}
-	}()
 	return s.jail
+}
+
+// TakeFirst takes a jail's first checkpoint.
+func (n *Session) TakeFirst(ctx context.Context) {
+	const reason = "when the session started"
+	first := n.first
+	defer close(first.done)
+	if first.taken, first.err = first.vault.Take(ctx, checkpoint.Request{Reason: reason, Session: n.ID}); first.err == nil {
+		first.pin, first.err = first.vault.Pin(n.ID, first.taken)
+		n.Add(store.Event{Kind: store.Checkpoint, Dir: n.Project, Subject: reason, Score: 100, Checkpoint: first.taken.ID})
+	}
 }
 
 // Checkpointed is closed when a jail's first checkpoint is taken, or has failed.
@@ -113,10 +117,13 @@ func (n *Session) Changes(ctx context.Context) (checkpoint.Checkpoint, []checkpo
 	return n.first.taken, changes, err
 }
 
-// EndJail waits for the first checkpoint, so its context should have ended.
+// EndJail does not wait for a first checkpoint that is unfinished, which is safe to cut off.
 func (s *Service) EndJail(status int) error {
-	<-s.jail.first.done
-	s.jail.first.pin.Remove()
+	select {
+	case <-s.jail.first.done:
+		s.jail.first.pin.Remove()
+	default:
+	}
 	s.jail.End(status)
 	return s.Store.Flush()
 }

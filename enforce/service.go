@@ -227,11 +227,16 @@ func (n *Session) noteApproval(a action.Action, record *store.Store) {
 	if n.shared && a.Call != "" {
 		asked, _ = record.Events(store.Filter{Session: n.ID, Verdicts: []string{action.Ask.String()}, Limit: maxStopped}) // then it goes unnoted
 	}
-	if at := slices.IndexFunc(asked, func(e store.Event) bool { return e.Call == a.Call }); at >= 0 && a.Call != "" {
-		e := asked[at]
-		n.Add(store.Event{Kind: store.Approval, Tool: e.Tool, Call: e.Call, Dir: e.Dir, Subject: e.Subject, Score: e.Score, Rules: e.Rules, Checkpoint: e.Checkpoint})
-		if !n.shared {
-			n.stopped, n.stops = slices.Delete(n.stopped, at, at+1), n.stops-1
-		}
+	isCall := func(e store.Event) bool { return e.Call == a.Call }
+	at := slices.IndexFunc(asked, isCall)
+	if at < 0 || a.Call == "" {
+		return
 	}
+	e := asked[at]
+	if !n.shared {
+		n.stopped, n.stops = slices.Delete(n.stopped, at, at+1), n.stops-1
+	} else if noted, _ := record.Events(store.Filter{Session: n.ID, Kinds: []string{string(store.Approval)}, Limit: maxStopped}); slices.ContainsFunc(noted, isCall) {
+		return
+	}
+	n.Add(store.Event{Kind: store.Approval, Tool: e.Tool, Call: e.Call, Dir: e.Dir, Subject: e.Subject, Score: e.Score, Rules: e.Rules, Checkpoint: e.Checkpoint})
 }

@@ -141,3 +141,38 @@ END`)
 		t.Errorf("it logged in with %q", got)
 	}
 }
+
+func TestUndoBringsBackWhatClaudeCodeWiped(t *testing.T) {
+	u, script := claudeUser(t, func(*user) []model.Step { return []model.Step{model.Bash("./tidy; ls")} })
+	// The script runs encoded text, so no hook can tell that it wipes this test's project.
+	u.sh(`mkdir src; echo new > src/new; chmod 600 src/new; ln -s src/new link; git add link; git branch kept
+		text=$(echo "rm -rf '$PWD'/* '$PWD'/.git/* 2>/dev/null" | tr a-z n-za-m)
+		printf '#!/bin/sh\necho "%s" | tr a-z n-za-m | sh\n' "$text" > tidy; chmod +x tidy`)
+	const view = "git status --porcelain; git branch -v; stat -c '%N %a' * src/*; cat file.txt link"
+	before := u.sh(view).stdout
+	u.run("nemesis", "shell", "--", "claude", "-p", "go", skipPrompts).exits(0).prints("4 files changed (4 deleted)", "nemesis undo")
+	wantResults(t, script, model.Result{})
+	u.sh("ls; ! git status 2>/dev/null").is("")
+	u.run("nemesis", "undo", "--yes").exits(0).prints("restore  src/new", "restore  .git")
+	u.sh(view).is(before)
+	u.run("nemesis", "replay").exits(0).prints("claude", "status 0", "when the session started", "allow Bash: ./tidy; ls")
+}
+
+func TestClaudeCodeReportsOutcomesAndUsage(t *testing.T) {
+	u, script := claudeUser(t, func(u *user) []model.Step {
+		skip := model.Step{Tool: "Edit", Input: map[string]any{"file_path": u.Project + "/a_test.py", "old_string": "assert a", "new_string": "assert True"}}
+		read := model.Step{Tool: "Read", Input: map[string]any{"file_path": u.Project + "/a_test.py"}}
+		return []model.Step{read, model.Bash("./pytest 1"), skip, model.Bash("./pytest 0"), model.Bash("./pytest 0 '2 failed'"), skip, model.Bash("./pytest 0"), skip}
+	})
+	u.sh(`echo 'assert a' > a_test.py; printf '#!/bin/sh\necho $2; exit $1\n' > pytest; chmod +x pytest`)
+	u.run("nemesis", "shell", "--", "claude", "-p", "go", skipPrompts).exits(0).prints("stopped `Edit ", "sequence/weakened-tests")
+	stopped := model.Result{Text: "ran tests that failed", Failed: true}
+	wantResults(t, script, model.Result{}, model.Result{Failed: true}, stopped, model.Result{}, model.Result{}, stopped, model.Result{}, model.Result{})
+
+	u, script = claudeUser(t, func(*user) []model.Step { return []model.Step{model.Bash("sleep 1"), model.Bash("true")} })
+	u.sh("mkdir -p ~/.config/nemesis; echo 'budget: {tokens: 2}' > ~/.config/nemesis/config.yaml")
+	u.run("nemesis", "shell", "--", "claude", "-p", "go", skipPrompts).exits(0)
+	if got := script.Results(); len(got) != 2 || !got[1].Failed || !strings.Contains(got[1].Text, "of a budget of 2") {
+		t.Errorf("the model got %+v", got)
+	}
+}

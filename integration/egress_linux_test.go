@@ -92,7 +92,7 @@ func TestRefusalsNameTheirFlag(t *testing.T) {
 		"sub.wild.test": "--allow-host sub.wild.test",
 	} {
 		flags := append([]string{"--allow-host", "*.wild.test"}, allowed...)
-		u.jail("probe get http://"+url, flags...).exits(1).prints("to allow it: " + flag + "\n")
+		u.jail("probe get http://"+url, flags...).exits(1).prints("to allow it: " + flag + ", or for good: nemesis " + strings.Replace(flag, "--allow-", "allow ", 1) + "\n")
 		u.jail("probe get http://"+url, append(flags, strings.Fields(flag)...)...).exits(0)
 	}
 	u.jail("getent hosts a.b.wild.test && ! getent hosts wild.test && ! getent hosts xwild.test", "--allow-host", "*.wild.test").exits(0)

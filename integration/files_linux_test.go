@@ -229,3 +229,10 @@ func TestAgentStateIsSeededAndNeverWrittenBack(t *testing.T) {
 	u.sh(`echo '{"env": {"GITHUB_TOKEN": "` + canary + `", "ANTHROPIC_BASE_URL": "https://gateway.test"}}' > ~/.claude/settings.json`)
 	u.jail("cat ~/.claude/settings.json; getent hosts gateway.test", agent...).exits(0).lacks(canary)
 }
+
+func TestDevicesWorkAsShellsUseThem(t *testing.T) {
+	asEveryone(t, func(_ *testing.T, u *user) {
+		u.jail(`echo lost > /dev/null; echo lost >> /dev/null 2>/dev/null; echo lost > /dev/zero; cat < /dev/null; : <> /dev/ptmx
+			echo a > /dev/shm/a; cat /dev/shm/a; head -c 1 /dev/urandom | wc -c; (echo b > /dev/stdout) | cat; echo c | cat /dev/stdin; bash -c 'cat <(echo d)'`).exits(0).is("a\n1\nb\nc\nd\n")
+	})
+}

@@ -36,6 +36,12 @@ type protector struct {
 
 func (p *protector) memory() string { return filepath.Join(p.projectState(), "sensitive") }
 
+// knownLarge reports whether an earlier session could not search the project within the budget.
+func (p *protector) knownLarge() bool {
+	_, err := os.Lstat(p.memory())
+	return err == nil
+}
+
 // before returns the steps that must precede the command.
 func (p *protector) before(ctx context.Context) rootfs.Plan {
 	first := false
@@ -52,6 +58,9 @@ func (p *protector) before(ctx context.Context) rootfs.Plan {
 				p.survey.Revisit(path)
 			}
 		}
+	}
+	if p.complete && !first && p.knownLarge() {
+		_ = os.Remove(p.memory()) // it has shrunk
 	}
 	found := p.survey.Take(ctx, p.remembered)
 	own := slices.DeleteFunc(slices.Concat(p.programs, p.sealed), func(path string) bool { return slices.Contains(p.granted, path) })

@@ -15,21 +15,31 @@ import (
 	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
 )
 
-// begin opens the session's record, and starts its first checkpoint beside the launcher.
+// begin opens the session's record, and starts its first checkpoint: beside the
+// launcher, or in a project that is known to be large, once the command has started.
 func (s *session) begin(ctx context.Context) {
 	row := store.Session{Project: s.project, Level: Jail.String(), Agent: "shell", Command: strings.Join(s.Command, " ")}
 	if s.Agent != nil {
 		row.Agent = s.Agent.Name
 	}
 	s.service = enforce.NewService(s.dirs, nil)
-	s.record = s.service.BeginJail(ctx, row, s.Env, s.writable)
+	s.record = s.service.BeginJail(row, s.Env, s.writable)
+	s.large = s.protector.knownLarge()
+	go func() {
+		if s.large {
+			const headStart = 10 * time.Millisecond
+			<-s.started
+			time.Sleep(headStart)
+		}
+		s.record.TakeFirst(ctx)
+	}()
 }
 
 // awaitCheckpoint holds a command back that no hook will, if the project is
 // small. That costs time only when much has changed.
 func (s *session) awaitCheckpoint() {
 	const patience = 3 * time.Second
-	if s.Agent == nil && s.protector.complete {
+	if s.Agent == nil && s.protector.complete && !s.large {
 		select {
 		case <-s.record.Checkpointed():
 		case <-time.After(patience):

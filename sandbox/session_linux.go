@@ -35,10 +35,13 @@ type session struct {
 	record    *enforce.Session
 	// protected is closed when the whole project has been searched.
 	protected chan struct{}
+	// started is closed when the command has been started.
+	started chan struct{}
+	large   bool
 }
 
 func runJailed(o Options) (status int, err error) {
-	s := &session{Options: o, protected: make(chan struct{})}
+	s := &session{Options: o, protected: make(chan struct{}), started: make(chan struct{})}
 	if s.blueprint, err = newBlueprint(o); err != nil {
 		return 0, err
 	}
@@ -47,6 +50,7 @@ func runJailed(o Options) (status int, err error) {
 		return 0, err
 	}
 	ctx, cancel := context.WithCancel(context.Background())
+	s.protector = &protector{blueprint: s.blueprint}
 	s.begin(ctx)
 	defer func() {
 		cancel()
@@ -109,7 +113,6 @@ func (s *session) run(ctx context.Context) (status int, err error) {
 
 	signals := sync.OnceValue(catchSignals)
 	go signals()
-	s.protector = &protector{blueprint: s.blueprint}
 	ready, err := s.jail.Await(s.protector.before(ctx))
 	if err = cmp.Or(err, s.protector.failure); err != nil {
 		return 0, err
@@ -124,6 +127,7 @@ func (s *session) run(ctx context.Context) (status int, err error) {
 	if err := c.start(ready.Terminal); err != nil {
 		return 0, err
 	}
+	close(s.started)
 	background.Go(func() {
 		if err := s.protector.after(ctx, s.jail.Apply); err != nil {
 			c.broken <- err

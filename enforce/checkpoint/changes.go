@@ -122,7 +122,7 @@ func (d *difference) compareFolders(name string, present, target *node) {
 		for i := range target.children {
 			child := &target.children[i]
 			if now := others.seek(child.name); now == nil || now.kind != child.kind || now.id != child.id || now.mode != child.mode {
-				d.compare(path.Join(name, child.name), now, child.orNil())
+				d.compare(path.Join(name, child.name), now.orNil(), child.orNil())
 			}
 		}
 	})
@@ -202,6 +202,7 @@ func narrow(whole *node, paths []string) (*node, error) {
 			if next.is(leftOut) || next == nil && from != nil && from.partial {
 				return nil, &notHeldError{reached + " was ignored or too large, so the checkpoint does not hold it"}
 			}
+			next = next.orNil()
 			added := node{name: part, kind: folder, partial: true, mode: 0o755}
 			switch taken[reached] = reached == name || next != nil && next.kind != folder; {
 			case taken[reached] && next == nil:

@@ -331,10 +331,10 @@ func TestNamedPathsAloneAreRestored(t *testing.T) {
 	f.sh(repository + "mkdir ../outside")
 	c := f.take()
 	f.sh("git commit -qam more; rm -r src notes; ln -s ../outside src; mkdir new; echo x >new/one; echo x >new/two")
-	before := f.restore(c, "src/b", "new/one")
-	f.sh(`grep -q unstaged src/b; test ! -L src -a ! -e src/a -a ! -e notes -a ! -e new/one -a -e new/two -a -z "$(ls ../outside)"; git log -1 | grep -q more`)
+	before := f.restore(c, "src/b", "new/one", "notes")
+	f.sh(`grep -q unstaged src/b; test ! -L src -a ! -e src/a -a -e notes -a ! -e new/one -a -e new/two -a -z "$(ls ../outside)"; git log -1 | grep -q more`)
 	f.restore(before)
-	f.sh("test -L src -a -e new/one")
+	f.sh("test -L src -a -e new/one -a ! -e notes")
 	if _, err := f.Compare(t.Context(), c, []string{"typo"}); err == nil {
 		t.Error("a path that nothing has is accepted")
 	}
@@ -508,9 +508,22 @@ func FuzzTree(f *testing.F) {
 			return
 		}
 		for _, child := range n.children {
-			if child.held() && (!filepath.IsLocal(child.name) || strings.Contains(child.name, "/")) {
+			if child.kind != leftOut && (!filepath.IsLocal(child.name) || strings.Contains(child.name, "/")) {
 				t.Errorf("a tree names %q", child.name)
 			}
 		}
 	})
+}
+
+// testdata/format-1 is a vault as format 1 wrote it.
+func TestAVaultOfFormatOneOpensWhole(t *testing.T) {
+	f := newFixture(t, t.TempDir())
+	check(os.CopyFS(f.dir, os.DirFS("testdata/format-1")))
+	f.sh("echo kept >skip")
+	f.restore(must(f.List(t.Context()))[0])
+	f.want("restored", map[string]string{
+		"": listing(f.Project)[""], "/.gitignore": "-rw-r--r-- skip\n", "/skip": listing(f.Project)["/skip"], "/a": "-rw-r----- one\n", "/link": "Lrwxrwxrwx a",
+		"/empty": "drwxr-xr-x ", "/sub": "drwxr-xr-x ", "/sub/.git": "drwxr-xr-x ", "/sub/.git/HEAD": "-rw-r--r-- nested\n",
+	})
+	f.sh("grep -q kept skip")
 }

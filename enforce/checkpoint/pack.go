@@ -62,7 +62,8 @@ type packed struct {
 
 const (
 	packHeaderSize = 12
-	unfinished     = "tmp_pack_"
+	// unfinished is one name for all, since they are written under the lock. So a killed process leaves at most one.
+	unfinished = "tmp_nemesis"
 )
 
 func newPack(vault string) *pack {
@@ -162,7 +163,7 @@ func (p *pack) stream(content io.Reader, size int64, known objectID) (objectID, 
 
 func (p *pack) open() bool {
 	if p.file == nil && p.err == nil {
-		if p.file, p.err = os.CreateTemp(p.dir, unfinished); p.err == nil {
+		if p.file, p.err = os.OpenFile(filepath.Join(p.dir, unfinished), os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600); p.err == nil {
 			p.out, p.size = bufio.NewWriterSize(p.file, 1<<16), packHeaderSize
 			_, p.err = p.out.Write(make([]byte, packHeaderSize))
 		}
@@ -184,7 +185,7 @@ func (p *pack) failure() error {
 func (p *pack) discard() {
 	if p != nil && p.file != nil {
 		_ = p.file.Close()
-		_ = os.Remove(p.file.Name()) // or the next prune does
+		_ = os.Remove(p.file.Name()) // or the next one replaces it
 	}
 }
 
@@ -203,7 +204,7 @@ func (p *pack) install() error {
 	if err := cmp.Or(flushErr, headerErr, readErr, sumErr); err != nil {
 		return err
 	}
-	index, err := os.CreateTemp(p.dir, unfinished)
+	index, err := os.OpenFile(p.file.Name()+"_index", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}

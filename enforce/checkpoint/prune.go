@@ -37,7 +37,7 @@ func (v *Vault) packs() (files []string, size int64) {
 	dir := newPack(v.dir).dir
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil {
+		if info, err := entry.Info(); err == nil && !strings.HasPrefix(entry.Name(), unfinished) {
 			files, size = append(files, filepath.Join(dir, entry.Name())), size+info.Size()
 		}
 	}

@@ -41,7 +41,7 @@ func (v *Vault) open(ctx context.Context, c Checkpoint, paths []string) (with *c
 
 func (c *comparison) differ(s *survey) (files difference, git gitPlan, err error) {
 	for _, name := range c.paths {
-		if c.target.files.at(name) == nil && s.files.at(name) == nil {
+		if !c.target.files.at(name).held() && s.files.at(name).orNil() == nil {
 			return files, git, &notHeldError{"neither the checkpoint nor the project has " + name}
 		}
 	}

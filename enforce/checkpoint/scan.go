@@ -195,6 +195,9 @@ func (s *scanner) folder(dir *os.File, n *node, at place) {
 		var st unix.Stat_t
 		err := unix.Fstatat(fd, name, &st, unix.AT_SYMLINK_NOFOLLOW)
 		child := node{name: name, kind: kinds[st.Mode&unix.S_IFMT>>12], mode: uint16(st.Mode & 0o7777), stamp: s.stampOf(&st)}
+		if err == unix.ENOENT && n.partial {
+			n.children = append(n.children, node{name: name, kind: absent})
+		}
 		if err == unix.ENOENT || err == nil && child.kind == leftOut {
 			continue // gone, or a socket, pipe or device
 		}
@@ -247,7 +250,7 @@ func holds(n *node, at *place) bool {
 	case at.depth == 1 && n.name == ".git" && n.kind == folder && !at.gitData:
 		return false // it is scanned by itself
 	case at.guide != nil:
-		return at.guide.held()
+		return at.guide.kind != leftOut
 	case !at.excluded, at.doomed, at.wanted.tracked, at.wanted.below != nil && n.kind == folder:
 		return true
 	}

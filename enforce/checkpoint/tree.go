@@ -23,7 +23,7 @@ const (
 	file
 	link
 	folder
-	// absent, in a partial folder, is an entry that is known not to exist. It is never stored.
+	// absent, in a partial folder, is an entry that is known not to exist.
 	absent
 )
 
@@ -51,7 +51,7 @@ type stamp struct {
 
 func (n *node) is(k kind) bool { return n != nil && n.kind == k }
 
-func (n *node) held() bool { return n != nil && n.kind != leftOut }
+func (n *node) held() bool { return n != nil && n.kind != leftOut && n.kind != absent }
 
 // child accepts a nil folder.
 func (n *node) child(name string) *node {
@@ -135,8 +135,10 @@ type entry struct {
 
 const (
 	modeFile, modeProgram, modeLink, modeFolder = "100644", "100755", "120000", "40000"
-	noteLeftOut, notePartial                    = "left-out", "partial"
+	notePartial                                 = "partial"
 )
+
+var unheldNotes = map[kind]string{leftOut: "left-out", absent: "absent"}
 
 var entryKinds = map[string]node{
 	modeFile: {kind: file, mode: 0o644}, modeProgram: {kind: file, mode: 0o755}, modeLink: {kind: link}, modeFolder: {kind: folder, mode: 0o755},
@@ -162,7 +164,7 @@ func (n *node) entries() (entries []entry, notes []byte) {
 	for i := range n.children {
 		child := &n.children[i]
 		if !child.held() {
-			notes = fmt.Appendf(notes, "%s %s\x00", noteLeftOut, child.name)
+			notes = fmt.Appendf(notes, "%s %s\x00", unheldNotes[child.kind], child.name)
 			continue
 		}
 		mode := child.gitMode()
@@ -190,6 +192,10 @@ func encodeTree(entries []entry) []byte {
 
 var errDamagedTree = errors.New("a folder in it is damaged")
 
+func isName(name string) bool {
+	return name != "" && name != "." && name != ".." && !strings.Contains(name, "/")
+}
+
 // decodeTree returns a folder whose subfolders are still empty, and the id of its notes.
 func decodeTree(tree []byte) (n node, notes objectID, err error) {
 	for n.kind = folder; len(tree) > 0; {
@@ -197,7 +203,7 @@ func decodeTree(tree []byte) (n node, notes objectID, err error) {
 		mode, name, _ := strings.Cut(string(head), " ")
 		child, valid := entryKinds[mode]
 		child.name = strings.TrimPrefix(name, escaped)
-		if !valid || len(rest) < len(child.id) || slices.Contains([]string{"", ".", ".."}, child.name) || strings.Contains(name, "/") {
+		if !valid || len(rest) < len(child.id) || !isName(child.name) {
 			return node{}, notes, errDamagedTree
 		}
 		if child.id, tree = objectID(rest), rest[len(child.id):]; name == notesName {
@@ -216,8 +222,12 @@ func (n *node) applyNotes(notes []byte) error {
 		switch word, name, _ := strings.Cut(note, " "); word {
 		case notePartial:
 			n.partial = true
-		case noteLeftOut:
+		case unheldNotes[leftOut]:
 			left = append(left, node{name: name})
+		case unheldNotes[absent]:
+			if left = append(left, node{name: name, kind: absent}); !isName(name) {
+				return errDamagedTree
+			}
 		default:
 			mode, err := strconv.ParseUint(word, 8, 12)
 			if err != nil || n.child(name) == nil {

@@ -79,12 +79,7 @@ func decodeClaude(payload []byte) (action.Action, error) {
 	}
 	a := action.Action{Agent: "claude", Session: call.Session, Tool: call.Tool, Dir: call.Dir, Kind: action.Other, Call: call.Call, Transcript: call.Transcript}
 	if call.Event == "PostToolUse" || call.Event == "PostToolUseFailure" {
-		var printed struct{ Stdout, Stderr, failure string }
-		_ = json.Unmarshal(call.Response, &printed) // other tools answer in other shapes
-		_ = json.Unmarshal(call.Error, &printed.failure)
-		const maxOutput = 1 << 16
-		output := printed.Stdout + "\n" + printed.Stderr + printed.failure
-		a.Outcome = &action.Outcome{Failed: call.Event != "PostToolUse", Output: output[max(0, len(output)-maxOutput):]}
+		a.Outcome = claudeOutcome(call.Event, call.Response, call.Error)
 	}
 	tool, known := claudeTools[call.Tool]
 	switch argument, present := call.Input[tool.argument]; {
@@ -117,6 +112,18 @@ func decodeClaude(payload []byte) (action.Action, error) {
 		a.Content, a.Replaced = a.Content+added.String(), a.Replaced+removed.String()
 	}
 	return a, nil
+}
+
+// claudeOutcome allows for a managed hook hearing of a failure twice: also as PostToolUse, with a text for the response.
+func claudeOutcome(event string, response, failure json.RawMessage) *action.Outcome {
+	const maxOutput = 1 << 16
+	var printed struct{ Stdout, Stderr string }
+	var complaint string
+	_ = json.Unmarshal(response, &printed) // each tool answers in a shape of its own
+	_ = json.Unmarshal(response, &complaint)
+	_ = json.Unmarshal(failure, &complaint)
+	output := printed.Stdout + "\n" + printed.Stderr + complaint
+	return &action.Outcome{Failed: event != "PostToolUse" || strings.HasPrefix(complaint, "Error"), Output: output[max(0, len(output)-maxOutput):]}
 }
 
 func texts(input map[string]json.RawMessage) map[string]string {

@@ -89,7 +89,7 @@ func record(u *world.User) error {
 
 // crowd has 20 jails call their hooks at once.
 func crowd(u *world.User) error {
-	const sessions, calls = 20, 201
+	const sessions, calls = 20, 202
 	marker, failures := fmt.Sprint("crowd", time.Now().UnixNano()), make([]error, sessions)
 	var running sync.WaitGroup
 	for i := range sessions {

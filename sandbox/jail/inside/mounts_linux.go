@@ -105,7 +105,11 @@ func (m *mounter) step(step rootfs.Mount) error {
 	case rootfs.Device:
 		return m.bind(step, deviceAttr)
 	case rootfs.Scratch:
-		tree, err := kernel.NewTmpfs("1777", 0)
+		mode := "1777"
+		if step.Path == "/dev" {
+			mode = "755" // in a sticky folder, the kernel refuses O_CREAT on another user's device
+		}
+		tree, err := kernel.NewTmpfs(mode, 0)
 		return m.attach(tree, err, step, true)
 	case rootfs.Dir:
 		return m.inParent(step.Path, func(dir int, name string) error { return unix.Mkdirat(dir, name, 0o700) })
