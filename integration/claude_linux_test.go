@@ -82,6 +82,7 @@ func TestClaudeCodeOnATerminal(t *testing.T) {
 		return []model.Step{model.Bash("echo ran > marker"), model.Bash("git push -f origin main"), model.Bash("git reset --hard")}
 	})
 	s := u.onTerminal("nemesis", "shell", "--", "claude", skipPrompts)
+	s.redraws = true
 	s.expect("level jail")
 	s.expect("bypass permissions")
 	s.keys("go")

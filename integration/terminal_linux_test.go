@@ -25,6 +25,8 @@ type screen struct {
 	mu     sync.Mutex
 	output bytes.Buffer
 	seen   int
+	// redraws is for a program that writes only the letters which have changed, unless it is resized.
+	redraws bool
 }
 
 func (u *user) onTerminal(args ...string) *screen {
@@ -84,7 +86,10 @@ var escapesAndSpace = regexp.MustCompile(`\x1b\[[0-9;?<>=]*[a-zA-Z]|\s`)
 func (s *screen) expect(text string) {
 	s.t.Helper()
 	want := escapesAndSpace.ReplaceAllString(text, "")
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
+	for deadline, round := time.Now().Add(time.Minute), 1; ; time.Sleep(10 * time.Millisecond) {
+		if round++; s.redraws && round%100 == 0 {
+			s.resize(40, uint16(120+round/100%2))
+		}
 		s.mu.Lock()
 		shown := escapesAndSpace.ReplaceAllString(s.output.String(), "")
 		s.mu.Unlock()

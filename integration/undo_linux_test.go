@@ -11,7 +11,7 @@ import (
 // Everything that these tests destroy is a canary in their own throwaway project.
 
 func TestUndoAfterAJailWithoutAHook(t *testing.T) {
-	asEveryone(t, func(t *testing.T, u *user) {
+	asEveryone(t, func(_ *testing.T, u *user) {
 		u.sh("mkdir src; echo one > src/a; echo two > b")
 		u.run("nemesis", "undo").exits(0).prints("Nothing to restore")
 		u.jail("rm -r src; echo changed > b; echo new > c").exits(0).prints("3 files changed (1 modified, 1 added, 1 deleted)")

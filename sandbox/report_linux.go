@@ -70,12 +70,12 @@ func (s *session) reportChanges() {
 		s.notice("the command ended before its checkpoint was taken, so `nemesis undo` does not cover it")
 		return
 	}
-	first, changes, err := s.record.Changes(context.Background())
-	if err != nil && first.ID == "" {
+	switch first, changes, err := s.record.Changes(context.Background()); {
+	case err != nil && first.ID == "":
 		s.notice("this session has no first checkpoint: %s", action.Printable(err.Error(), 1000))
-	} else if err != nil {
+	case err != nil:
 		s.notice("the changes cannot be listed (%s); to undo the session: nemesis checkpoint restore %s", action.Printable(err.Error(), 1000), first.ID)
-	} else if len(changes) > 0 {
+	case len(changes) > 0:
 		s.notice("%s; to undo the session: nemesis checkpoint restore %s (`nemesis undo` goes back one checkpoint)", changedFiles(changes), first.ID)
 	}
 }

@@ -183,7 +183,7 @@ func planGit(s *survey, target saved) (plan gitPlan) {
 	if s.History != nil || own != "." {
 		missingObjects(missing, present, target.gitData, own)
 	}
-	plan.repo, plan.steps, plan.target = r, append(missing.steps, files.steps...), target.History
+	plan.repo, plan.steps, plan.target = r, slices.Concat(missing.steps, files.steps), target.History
 	return plan
 }
 

@@ -179,15 +179,15 @@ func (w *walk) story(key string) string {
 	const shown, longest = 3, 80
 	var parts []string
 	for i, step := range w.rule.Chain.Steps {
-		part := fmt.Sprintf("(%d) %s", i+1, step.Name)
 		texts := w.spellings(i, key)
 		if i == len(w.rule.Chain.Steps)-1 {
 			texts = []string{w.Summary}
 		}
-		for j, text := range texts[max(0, len(texts)-shown):] {
-			part += [...]string{": `", ", `"}[min(j, 1)] + action.Printable(text, longest) + "`"
+		texts = texts[max(0, len(texts)-shown):]
+		for j := range texts {
+			texts[j] = "`" + action.Printable(texts[j], longest) + "`"
 		}
-		parts = append(parts, part)
+		parts = append(parts, fmt.Sprintf("(%d) %s: %s", i+1, step.Name, strings.Join(texts, ", ")))
 	}
 	return strings.Join(parts, "; ")
 }

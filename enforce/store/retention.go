@@ -41,7 +41,7 @@ func (s *Store) Trim(ctx context.Context, limits policy.Limits) error {
 		}
 	}
 	if !s.exists() || ctx.Err() != nil {
-		return nil
+		return ctx.Err()
 	}
 	return errors.Join(
 		s.exec([]any{max(cutoff, time.Now().Add(-memoryLife).UnixMicro())}, "DELETE FROM marks WHERE time < ?", "DELETE FROM memos WHERE time < ?"),
