@@ -105,16 +105,21 @@ func (n *Session) TakeFirst(ctx context.Context) {
 	}
 }
 
+// KnownEntries is about how many files the project had at its last checkpoint, or 0.
+func (n *Session) KnownEntries() int64 { return n.first.vault.Entries() }
+
 // Checkpointed is closed when a jail's first checkpoint is taken, or has failed.
 func (n *Session) Checkpointed() <-chan struct{} { return n.first.done }
 
-// Changes compares the project with a jail's first checkpoint.
-func (n *Session) Changes(ctx context.Context) (checkpoint.Checkpoint, []checkpoint.Change, error) {
-	if <-n.first.done; n.first.err != nil {
-		return checkpoint.Checkpoint{}, nil, n.first.err
-	}
-	changes, err := n.first.vault.ChangedFiles(ctx, n.first.taken)
-	return n.first.taken, changes, err
+// First waits for a jail's first checkpoint.
+func (n *Session) First() (checkpoint.Checkpoint, error) {
+	<-n.first.done
+	return n.first.taken, n.first.err
+}
+
+// Changes compares the project with that one.
+func (n *Session) Changes(ctx context.Context) ([]checkpoint.Change, error) {
+	return n.first.vault.ChangedFiles(ctx, n.first.taken)
 }
 
 // EndJail does not wait for a first checkpoint that is unfinished, which is safe to cut off.

@@ -79,10 +79,12 @@ func TestWhatWouldBeLostIsCheckpointed(t *testing.T) {
 	h.write("project/local.cfg", "ignored")
 	h.write("project/.git/info/exclude", "local.cfg")
 	for lost, actions := range map[string][]action.Action{
-		"project/file.txt":                 {command("rm file.txt"), command("echo > file.txt"), command("git reset --hard"), {Kind: action.Write, Subject: "file.txt", Whole: true}, command(`rm -f "$X"`)},
-		"project/notes.txt":                {command("mv README.md notes.txt"), command("mv notes.txt /tmp/"), command("git clean -fd"), command("rm -rf ~")},
-		"project/local.cfg":                {command("rm local.cfg"), command("git clean -fX")},
-		"project/data/production.db":       {command("rm -rf data"), command("sqlite3 data/production.db 'DROP TABLE a'"), command("find . -name '*.db' -delete")},
+		"project/file.txt": {command("rm file.txt"), command("git mv -f README.md file.txt"), command(`python3 -c 'open("file.txt", "w")'`), command("tar xf a.tar"),
+			command("echo > file.txt"), command("git reset --hard"), {Kind: action.Write, Subject: "file.txt", Whole: true}, command(`rm -f "$X"`)},
+		"project/notes.txt": {command("mv README.md notes.txt"), command("mv notes.txt /tmp/"), command("git clean -fd"), command("rm -rf ~")},
+		"project/local.cfg": {command("rm local.cfg"), command("git clean -fX")},
+		"project/data/production.db": {command("rm -rf data"), command("git stash --all && git stash drop"), command(`rm -rf "$(cat list)"`),
+			command("sqlite3 data/production.db 'DROP TABLE a'"), command("find . -name '*.db' -delete")},
 		"project/.git/refs/heads/unmerged": {command("git branch -D unmerged"), command("git stash clear"), command("rm -rf .git")},
 		"wt-topic/file.txt":                {command("git worktree remove --force ../wt-topic")},
 		"Documents/tax.txt":                {command("rm -rf ~/Documents"), command("echo > ~/Documents/tax.txt")},

@@ -29,6 +29,15 @@ func TestUndoAfterAJailWithoutAHook(t *testing.T) {
 	})
 }
 
+func TestTheSummarySaysWhatUndoDoesNotCover(t *testing.T) {
+	u := newUser(t)
+	u.sh("echo data > .gitignore; mkdir data; touch data/rows")
+	u.jail("rm -r data").prints("not in the first checkpoint, since git ignores them: data")
+	u.sh("mkdir many; seq -f many/%g 40000 | xargs touch; nemesis checkpoint create")
+	u.jail("touch many/1; sleep 2", "--quiet").prints("does not cover the command's first moments")
+	u.jail("sleep 2").lacks("does not cover")
+}
+
 func TestUndoOfModesThatLockTheOwnerOut(t *testing.T) {
 	u := newUser(t)
 	u.gitProject()

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/nemesis-sandbox/nemesis/enforce"
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/enforce/store"
@@ -24,7 +26,9 @@ func (s *session) begin(ctx context.Context) {
 	}
 	s.service = enforce.NewService(s.dirs, nil)
 	s.record = s.service.BeginJail(row, s.Env, s.writable)
-	s.large = s.protector.knownLarge()
+	const quick = 30_000 // so many files are looked at in about the time that the launcher takes
+	entries := s.record.KnownEntries()
+	s.large = entries > quick || entries == 0 && s.protector.knownLarge()
 	go func() {
 		if s.large {
 			const headStart = 10 * time.Millisecond
@@ -39,11 +43,19 @@ func (s *session) begin(ctx context.Context) {
 // small. That costs time only when much has changed.
 func (s *session) awaitCheckpoint() {
 	const patience = 3 * time.Second
-	if s.Agent == nil && s.protector.complete && !s.large {
+	if s.Agent == nil && !s.large && (s.protector.complete || s.record.KnownEntries() > 0) {
 		select {
 		case <-s.record.Checkpointed():
 		case <-time.After(patience):
 		}
+	}
+	// Files are stamped by a coarse clock.
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) // every kernel has it
+	select {
+	case <-s.record.Checkpointed():
+	default:
+		s.outrunSince = time.Unix(now.Unix())
 	}
 }
 

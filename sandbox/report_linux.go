@@ -41,10 +41,8 @@ func (s *session) summarise(timedOut bool) {
 		s.notice("stopped after --timeout %s", s.Timeout)
 	}
 	s.list(refusalLines(s.gateway.Refusals(), s.unmentioned, s.Agent))
-	if s.Notices != io.Discard {
-		s.list(stoppedLines(s.record.Stopped()))
-		s.reportChanges()
-	}
+	s.list(stoppedLines(s.record.Stopped()))
+	s.reportChanges()
 	for _, path := range s.protector.planted() {
 		fmt.Fprintf(s.Warnings, "nemesis: %q is new, and programs outside the jail will obey it; read it first\n", strings.TrimPrefix(path, s.project+"/"))
 	}
@@ -64,19 +62,39 @@ func stoppedLines(latest []store.Event, all int) (lines []string) {
 
 // reportChanges does not wait for a first checkpoint that the command has outrun.
 func (s *session) reportChanges() {
+	warn := func(format string, args ...any) { fmt.Fprintf(s.Warnings, "nemesis: "+format+"\n", args...) }
 	select {
 	case <-s.record.Checkpointed():
 	default:
 		s.notice("the command ended before its checkpoint was taken, so `nemesis undo` does not cover it")
 		return
 	}
-	switch first, changes, err := s.record.Changes(context.Background()); {
-	case err != nil && first.ID == "":
-		s.notice("this session has no first checkpoint: %s", action.Printable(err.Error(), 1000))
-	case err != nil:
+	first, err := s.record.First()
+	if err != nil {
+		warn("this session has no first checkpoint: %s", action.Printable(err.Error(), 1000))
+		return
+	}
+	if !s.outrunSince.IsZero() && !first.LastChange.Before(s.outrunSince) {
+		warn("the project changed while its first checkpoint was being taken, so `nemesis undo` does not cover the command's first moments")
+	}
+	if s.Notices == io.Discard {
+		return
+	}
+	changes, err := s.record.Changes(context.Background())
+	var lost []string
+	changes = slices.DeleteFunc(changes, func(c checkpoint.Change) bool {
+		if c.Op == checkpoint.Lost {
+			lost = append(lost, c.Path)
+		}
+		return c.Op == checkpoint.Lost
+	})
+	if err != nil {
 		s.notice("the changes cannot be listed (%s); to undo the session: nemesis checkpoint restore %s", action.Printable(err.Error(), 1000), first.ID)
-	case len(changes) > 0:
+	} else if len(changes) > 0 {
 		s.notice("%s; to undo the session: nemesis checkpoint restore %s (`nemesis undo` goes back one checkpoint)", changedFiles(changes), first.ID)
+	}
+	if lost != nil {
+		s.notice("gone, and not in the first checkpoint, since git ignores them: %s", action.Printable(strings.Join(lost, ", "), 200))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -37,7 +38,9 @@ type session struct {
 	protected chan struct{}
 	// started is closed when the command has been started.
 	started chan struct{}
-	large   bool
+	// outrunSince is when the command started, if the first checkpoint was not finished by then.
+	outrunSince time.Time
+	large       bool
 }
 
 func runJailed(o Options) (status int, err error) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -54,7 +55,7 @@ func changeCells(c checkpoint.Change) []string {
 	switch c.Kind {
 	case "folder":
 		name += "/"
-	case "branch", "stash":
+	case "branch", "tag", "stash":
 		name = c.Kind + " " + name
 	}
 	if c.Detail != "" {
@@ -73,10 +74,13 @@ func (o *restoreOptions) addTo(cmd *cobra.Command) *cobra.Command {
 
 func (o *restoreOptions) restore(cmd *cobra.Command, id string, paths []string) error {
 	r, err := plan(cmd, id, paths)
-	if err != nil {
+	out := cmd.OutOrStdout()
+	if errors.Is(err, checkpoint.ErrNone) {
+		fmt.Fprintf(out, "Nothing to restore: %s has no checkpoints. If it has moved, see `nemesis checkpoint list --all`.\n", action.Printable(r.Project, 200))
+		return nil
+	} else if err != nil {
 		return err
 	}
-	out := cmd.OutOrStdout()
 	if r.changes == nil {
 		fmt.Fprintln(out, "Nothing to restore: "+map[bool]string{true: "no checkpoint differs from the present.", false: "the project is as that checkpoint has it."}[id == ""])
 		return nil

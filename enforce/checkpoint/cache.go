@@ -1,11 +1,13 @@
 package checkpoint
 
 import (
+	"context"
 	"encoding/binary"
 	"encoding/json"
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
@@ -24,6 +26,8 @@ type summary struct {
 	History    *history // nil if git could not read the repository
 	// Staged is a digest of the index's entries, or "" if git could not read them.
 	Staged string
+	// Packs hold its objects. It is nil once they have been repacked.
+	Packs []string
 	// Forced are the tracked files that ignore rules match. Rules is a digest of those rules.
 	Forced [][]byte
 	Rules  uint64
@@ -38,6 +42,7 @@ const (
 )
 
 func (v *Vault) saveCache(s *snapshot, entries int64) {
+	s.Packs = v.packNames()
 	head, _ := json.Marshal(s.summary) // plain values always encode
 	data := append(append(append(make([]byte, 0, entries*(nodeSize+24)), cacheMagic...), head...), '\n')
 	for _, n := range []*node{s.files, s.gitData} {
@@ -47,6 +52,26 @@ func (v *Vault) saveCache(s *snapshot, entries int64) {
 	}
 	data = binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
 	_ = policy.ReplaceFile(filepath.Join(v.dir, cacheFile), data) // the old one stays true
+}
+
+func (v *Vault) packNames() (names []string) {
+	entries, _ := os.ReadDir(newPack(v.dir).dir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), "pack-") {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+// Entries is about how many files the project had at its last checkpoint, or 0.
+func (v *Vault) Entries() int64 {
+	const usualName = 12
+	info, err := os.Lstat(filepath.Join(v.dir, cacheFile))
+	if err != nil {
+		return 0
+	}
+	return 1 + info.Size()/(nodeSize+usualName)
 }
 
 func (n *node) appendTo(data []byte) []byte {
@@ -68,7 +93,7 @@ func (n *node) appendTo(data []byte) []byte {
 }
 
 // loadCache returns an empty snapshot unless the cache is whole, and its checkpoint still holds its objects.
-func (v *Vault) loadCache() *snapshot {
+func (v *Vault) loadCache(ctx context.Context) *snapshot {
 	data, _ := os.ReadFile(filepath.Join(v.dir, cacheFile))
 	end := len(data) - crc32.Size
 	if end < len(cacheMagic) || string(data[:len(cacheMagic)]) != cacheMagic || crc32.ChecksumIEEE(data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
@@ -78,6 +103,12 @@ func (v *Vault) loadCache() *snapshot {
 	head, rest, _ := strings.Cut(string(data[len(cacheMagic):end]), "\n")
 	if json.Unmarshal([]byte(head), &s.summary) != nil || !v.has(s.Checkpoint.ID) {
 		return &snapshot{}
+	}
+	if present := v.packNames(); slices.ContainsFunc(s.Packs, func(name string) bool { return !slices.Contains(present, name) }) {
+		if _, err := v.run(ctx, "", "rev-list", "--objects", "--quiet", refFolder+"/"+s.Checkpoint.ID); err != nil {
+			return &snapshot{}
+		}
+		s.Packs = nil
 	}
 	if rest = s.files.readFrom(rest); rest != "" {
 		s.gitData = &node{}

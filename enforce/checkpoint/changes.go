@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/nemesis-sandbox/nemesis/enforce/state"
 )
 
 // Op is what restoring does to something.
@@ -15,12 +17,13 @@ const (
 	BringBack Op = "restore" // it is gone
 	Revert    Op = "revert"  // it has changed
 	Remove    Op = "remove"  // it is new
+	Lost      Op = "lost"    // it is gone, and cannot come back
 )
 
 // Change is one thing that restoring a checkpoint does.
 type Change struct {
 	Op Op `json:"change"`
-	// Kind is file, link, folder, branch, head, stash, index or repository.
+	// Kind is file, link, folder, branch, tag, head, stash, index or repository.
 	Kind string `json:"kind"`
 	// Path is relative to the project. Of a branch or stash, it is the name.
 	Path   string `json:"path"`
@@ -53,14 +56,21 @@ type step struct {
 type difference struct {
 	changes []Change
 	steps   []step
+	lost    []Change
 	// onlyAdds leaves alone what exists.
 	onlyAdds bool
 }
+
+// churning are files that git rewrites even when it only looks. They are restored along with others.
+var churning = []string{"index", "FETCH_HEAD"}
 
 func (d *difference) note(op Op, name string, n *node, detail string) {
 	// The parts of a nested repository mean nothing one by one.
 	if top, _, nested := strings.Cut("/"+name+"/", "/.git/"); nested && (n.kind == folder || !strings.HasSuffix(name, ".git")) {
 		whole := Change{Op: Revert, Kind: "repository", Path: path.Join("."+top, ".git")}
+		if slices.Contains(churning, path.Base(name)) {
+			return
+		}
 		if len(d.changes) == 0 || d.changes[len(d.changes)-1] != whole {
 			d.changes = append(d.changes, whole)
 		}
@@ -74,11 +84,11 @@ func (d *difference) do(v verb, name string, to *node) { d.steps = append(d.step
 // compare adds what turns present into target. Either may be nil.
 func (d *difference) compare(name string, present, target *node) {
 	switch {
+	case target != nil && present == nil:
+		d.add(name, target)
 	case target != nil && !target.held(), d.onlyAdds && present != nil && (present.kind != folder || !target.is(folder)):
 	case target == nil:
 		d.remove(name, present)
-	case present == nil:
-		d.add(name, target)
 	case !present.held(), present.kind == folder && target.kind != folder && !present.whole():
 		d.note(Revert, name, target, "unreadable")
 		d.do(blocked, name, target)
@@ -163,7 +173,11 @@ func (d *difference) remove(name string, present *node) {
 
 func (d *difference) add(name string, target *node) {
 	switch target.kind {
-	case leftOut, absent:
+	case absent:
+	case leftOut:
+		if !state.IsOutput(name) && name != ".git" && !strings.Contains(name, ".git/") {
+			d.lost = append(d.lost, Change{Op: Lost, Path: name})
+		}
 	case folder:
 		before := len(d.changes)
 		d.do(makeFolder, name, target)

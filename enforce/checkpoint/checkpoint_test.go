@@ -199,22 +199,24 @@ const repository = `git init -q -b main .
 	for f in src/a src/b kept.log other.log data/rows.db node_modules/x/index.js .env; do echo $f >$f; done
 	git add . && git add -f kept.log && git commit -qm one
 	git checkout -qb topic && echo topic >src/t && git add . && git commit -qm two && git checkout -q main
+	git tag v1 && git remote add origin https://x.invalid/a && git update-ref refs/remotes/origin/main HEAD
 	echo older >src/a && git stash -q && echo newer >src/a && git stash push -qm 'the newer one'
 	echo staged >src/b && git add src/b && echo unstaged >>src/b && echo untracked >notes && echo edited >>kept.log
 `
 
-const gitsView = `git status --porcelain --branch; git stash list --format='%H %gs'; git stash list -p; git branch -v --no-abbrev; git diff --cached; git log --format=%H topic; git fsck --no-dangling`
+const gitsView = `git status --porcelain --branch; git stash list --format='%H %gs'; git stash list -p; git branch -v --no-abbrev; git diff --cached; git log --format=%H topic v1 origin/main; git remote -v; git fsck --no-dangling`
 
 func TestGitsSideComesBack(t *testing.T) {
 	const collect = "; git reflog expire --expire=now --all; git gc -q --prune=now"
 	for name, accident := range map[string]string{
-		"reset":        "git reset -q --hard; git clean -qfd" + collect,
-		"branch":       "git branch -qD topic" + collect,
-		"stash":        "git stash clear" + collect,
-		"commit":       "git add -A; git commit -qm all; git checkout -q --detach topic",
-		"merge":        "git commit -qam all; git merge -q --no-ff --no-commit topic 2>&1",
-		"lost":         "rm -rf .git src kept.log",
-		"lost objects": "rm -rf .git/objects/* .git/refs/heads/*",
+		"reset":         "git reset -q --hard; git clean -qfd" + collect,
+		"branch":        "git branch -qD topic" + collect,
+		"stash":         "git stash clear" + collect,
+		"commit":        "git add -A; git commit -qm all; git checkout -q --detach topic",
+		"merge":         "git commit -qam all; git merge -q --no-ff --no-commit topic 2>&1",
+		"lost":          "rm -rf .git src kept.log",
+		"lost objects":  "rm -rf .git/objects/* .git/refs/heads/*",
+		"loose objects": "rm -rf .git/objects/??", "tags": "rm -rf .git/refs/tags",
 		"gutted":       "rm -rf .git/objects .git/refs .git/HEAD .git/index .git/logs",
 		"damaged":      "echo x >.git/index; echo x >.git/HEAD",
 		"started anew": "rm -rf .git; git init -q -b main; git add -A; git commit -qm new",
@@ -272,6 +274,10 @@ func TestLinkedWorktrees(t *testing.T) {
 	if f.restore(main); linked.sh("git rev-parse topic") != moved {
 		t.Error("the linked worktree's branch has moved")
 	}
+	f.sh("git -C ../linked checkout -q --ignore-other-worktrees main; git checkout -qfb other")
+	if f.restore(main); f.sh("git branch --show-current") != "" {
+		t.Error("one branch is checked out twice")
+	}
 }
 
 func TestTakingOneChangesAndRunsNothing(t *testing.T) {
@@ -297,9 +303,9 @@ func TestTakingOneChangesAndRunsNothing(t *testing.T) {
 
 func TestIgnoredFilesAreHeldOnlyIfNamed(t *testing.T) {
 	f := newFixture(t, t.TempDir())
-	f.sh(repository + "mkdir data/node_modules; echo x >data/node_modules/x")
+	f.sh(repository + "mkdir data/node_modules data/out; echo x >data/out/x; echo x >data/node_modules/x")
 	plain, named := f.take(), f.take("data", "node_modules")
-	f.sh("rm .gitignore; echo changed >data/rows.db; echo changed >.env")
+	f.sh(`git --git-dir="$VAULT" show ` + named.ID + ":files/data/out/x; rm .gitignore; echo changed >data/rows.db; echo changed >.env")
 	if got := f.changes(plain); !slices.Equal(got, []string{"restore file .gitignore"}) {
 		t.Errorf("got %q", got)
 	}
@@ -309,7 +315,12 @@ func TestIgnoredFilesAreHeldOnlyIfNamed(t *testing.T) {
 	before := f.restore(named)
 	f.sh("grep -q rows data/rows.db; grep -q changed .env; test -e node_modules/x/index.js -a -e data/node_modules/x")
 	f.restore(before)
-	f.sh("grep -q changed data/rows.db")
+	f.sh("grep -q changed data/rows.db; git checkout -q .gitignore; rm -r data")
+	if got := must(f.ChangedFiles(t.Context(), plain)); len(got) != 1 || got[0] != (Change{Op: Lost, Path: "data"}) {
+		t.Errorf("got %+v", got)
+	}
+	f.restore(f.restore(named))
+	f.sh("test ! -e data")
 	if _, _, err := f.Restore(t.Context(), plain, []string{"data/rows.db"}); err == nil || !strings.Contains(err.Error(), "does not hold") {
 		t.Errorf("got %v", err)
 	}
@@ -526,4 +537,44 @@ func TestAVaultOfFormatOneOpensWhole(t *testing.T) {
 		"/empty": "drwxr-xr-x ", "/sub": "drwxr-xr-x ", "/sub/.git": "drwxr-xr-x ", "/sub/.git/HEAD": "-rw-r--r-- nested\n",
 	})
 	f.sh("grep -q kept skip")
+}
+
+func TestSubmodulesComeBack(t *testing.T) {
+	f := newFixture(t, t.TempDir())
+	f.sh(repository + `git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add "$HOME/lib" lib
+		cd lib; echo more >more; git add more; git commit -qm more`)
+	const view = "git status --porcelain; git -C lib status --porcelain; git -C lib log --format=%H"
+	want, c := f.sh(view), f.take()
+	for _, accident := range []string{"git -C lib reset -q --hard HEAD~1", "rm -rf .git/modules lib"} {
+		f.sh(accident)
+		if f.restore(c); f.sh(view) != want || f.changes(c) != nil {
+			t.Errorf("after %s: %s %q", accident, f.sh(view), f.changes(c))
+		}
+	}
+}
+
+func TestUndoGoesByTheOrderOfUse(t *testing.T) {
+	f := newFixture(t, t.TempDir())
+	f.sh("echo good >a; echo good >b")
+	c := f.take()
+	f.sh("echo bad >a")
+	f.restore(c, "a")
+	f.take()
+	f.sh("rm b")
+	if _, changes, err := f.LatestDifferent(t.Context(), nil); err != nil || len(changes) != 1 || changes[0].Path != "b" {
+		t.Errorf("got %+v, %v", changes, err)
+	}
+}
+
+func TestAVaultThatHasLostItsPacksHeals(t *testing.T) {
+	f := newFixture(t, t.TempDir())
+	f.sh("echo one >a; sleep 0.1")
+	f.take()
+	f.sh(`rm "$VAULT"/objects/pack/*`)
+	c := f.take()
+	must(f.Prune(t.Context(), policy.Limits{Age: time.Hour, Bytes: 1 << 30}))
+	f.sh("rm a")
+	if f.restore(must(f.List(t.Context()))[0]); f.sh("cat a") != "one\n" || f.take().ID == c.ID {
+		t.Error("the file is not back")
+	}
 }

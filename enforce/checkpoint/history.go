@@ -1,12 +1,12 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,6 +19,7 @@ type history struct {
 	// Head is a branch's full name, or a commit.
 	Head     string            `json:"head"`
 	Branches map[string]string `json:"branches"`
+	Tags     map[string]string `json:"tags"`
 	Stashes  []stash           `json:"stashes"` // newest first
 }
 
@@ -35,17 +36,25 @@ type gitState struct {
 	History   *history `json:"history"`
 }
 
-const branchPrefix = "refs/heads/"
+const branchPrefix, tagPrefix = "refs/heads/", "refs/tags/"
+
+// headCommit is "" on a branch without commits.
+func (h *history) headCommit() string {
+	if name, isBranch := strings.CutPrefix(h.Head, branchPrefix); isBranch {
+		return h.Branches[name]
+	}
+	return h.Head
+}
 
 func (v *Vault) readHistory(ctx context.Context, r repo.Repo) (*history, error) {
 	if opened, found := repo.Open(v.Project); !found || opened.CommonDir != opened.GitDir && r.CommonDir == r.GitDir {
 		return nil, errors.New("the git folder is damaged")
 	}
-	out, err := v.git.Run(ctx, r, "for-each-ref", "--format=%(HEAD)%(objectname) %(refname)", "refs/heads", "refs/stash")
+	out, err := v.git.Run(ctx, r, "for-each-ref", "--format=%(HEAD)%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/stash")
 	if err != nil {
 		return nil, err
 	}
-	h := &history{Branches: map[string]string{}}
+	h := &history{Branches: map[string]string{}, Tags: map[string]string{}}
 	for line := range strings.Lines(out) {
 		id, ref, _ := strings.Cut(strings.TrimSuffix(line[1:], "\n"), " ")
 		if line[0] == '*' {
@@ -53,6 +62,8 @@ func (v *Vault) readHistory(ctx context.Context, r repo.Repo) (*history, error) 
 		}
 		if name, isBranch := strings.CutPrefix(ref, branchPrefix); isBranch {
 			h.Branches[name] = id
+		} else if name, isTag := strings.CutPrefix(ref, tagPrefix); isTag {
+			h.Tags[name] = id
 		} else if h.Stashes, err = v.readStashes(ctx, r); err != nil {
 			return nil, err
 		}
@@ -99,10 +110,19 @@ func refChanges(r repo.Repo, present, target *history) (changes []refChange) {
 			changes = append(changes, refChange{change, []string{"update-ref", "-m", why, "--no-deref", branchPrefix + name, then}})
 		}
 	}
-	if present.Head != target.Head {
-		args, to := []string{"update-ref", "-m", why, "--no-deref", "HEAD", target.Head}, short(target.Head)
-		if name, isBranch := strings.CutPrefix(target.Head, branchPrefix); isBranch {
-			args, to = []string{"symbolic-ref", "-m", why, "HEAD", target.Head}, name
+	for _, name := range slices.Sorted(maps.Keys(target.Tags)) {
+		if present.Tags[name] == "" {
+			changes = append(changes, refChange{Change{BringBack, "tag", name, ""}, []string{"update-ref", "--no-deref", tagPrefix + name, target.Tags[name]}})
+		}
+	}
+	head := target.Head
+	if busy[head] && present.Head != head { // two worktrees on one branch would undo each other's commits
+		head = cmp.Or(target.headCommit(), present.Head)
+	}
+	if present.Head != head {
+		args, to := []string{"update-ref", "-m", why, "--no-deref", "HEAD", head}, short(head)+", detached"
+		if name, isBranch := strings.CutPrefix(head, branchPrefix); isBranch {
+			args, to = []string{"symbolic-ref", "-m", why, "HEAD", head}, name
 		}
 		changes = append(changes, refChange{Change{Revert, "head", "HEAD", "to " + to}, args})
 	}
@@ -126,81 +146,6 @@ func checkedOutElsewhere(r repo.Repo) map[string]bool {
 		}
 	}
 	return busy
-}
-
-// underway are the files of an unfinished merge, rebase or pick. Left behind, they would make the next commit one.
-var underway = strings.Fields("MERGE_HEAD MERGE_MODE MERGE_MSG SQUASH_MSG CHERRY_PICK_HEAD REVERT_HEAD rebase-apply rebase-merge sequencer")
-
-// gitPlan is how git's side of a checkpoint comes back.
-type gitPlan struct {
-	repo    repo.Repo
-	changes []Change
-	// steps are relative to the common folder.
-	steps  []step
-	target *history
-}
-
-// planGit is empty unless the checkpoint is of the repository that the project has now, or has lost.
-func planGit(s *survey, target saved) (plan gitPlan) {
-	r := repo.Repo{WorkTree: s.Project, GitDir: target.GitDir, CommonDir: target.CommonDir}
-	ownsData := r.CommonDir == filepath.Join(s.Project, ".git")
-	if _, err := os.Stat(filepath.Join(r.CommonDir, "HEAD")); target.History == nil || s.gitData != nil && s.repo != r || !ownsData && err != nil {
-		return plan
-	}
-	own, present := ownFolder(r), s.gitData
-	files, missing := &difference{}, &difference{onlyAdds: true}
-	restore := func(d *difference, name string) { d.compare(name, present.at(name), target.gitData.at(name)) }
-	if s.History == nil {
-		plan.changes = []Change{{BringBack, "repository", ".git", ""}}
-		restore(files, path.Join(own, "HEAD"))
-		if present == nil {
-			missing.add(own, target.gitData.at(own))
-			files.steps = nil
-		} else {
-			restore(missing, own)
-		}
-	} else {
-		for _, change := range refChanges(r, s.History, target.History) {
-			plan.changes = append(plan.changes, change.Change)
-		}
-	}
-	if present != nil {
-		for _, name := range underway {
-			restore(files, path.Join(own, name))
-		}
-		if len(files.changes) > 0 && s.History != nil {
-			plan.changes = append(plan.changes, Change{Revert, "repository", ".git", "a merge, rebase or pick under way"})
-		}
-		if target.Staged != "" && s.Staged != target.Staged {
-			if restore(files, path.Join(own, "index")); s.History != nil {
-				plan.changes = append(plan.changes, Change{Revert, "index", "staged changes", ""})
-			}
-		}
-	}
-	if plan.changes == nil {
-		return plan
-	}
-	if s.History != nil || own != "." {
-		missingObjects(missing, present, target.gitData, own)
-	}
-	plan.repo, plan.steps, plan.target = r, slices.Concat(missing.steps, files.steps), target.History
-	return plan
-}
-
-// missingObjects brings back whatever git may have collected since. What indexes
-// the objects as they then lay is left out.
-func missingObjects(d *difference, present, target *node, own string) {
-	if objects := target.child("objects"); objects != nil {
-		without := *objects
-		without.children = slices.DeleteFunc(slices.Clone(objects.children), func(n node) bool { return n.name == "info" })
-		d.compare("objects", present.child("objects"), &without)
-		d.steps = slices.DeleteFunc(d.steps, func(s step) bool { return strings.HasPrefix(path.Base(s.path), "multi-pack-index") })
-	}
-	for _, n := range cursorIn(target.at(own)) {
-		if name := path.Join(own, n.name); strings.HasPrefix(n.name, "sharedindex.") {
-			d.compare(name, present.at(name), &n)
-		}
-	}
 }
 
 // moveRefs has git write to the repository, which it would do through a link.

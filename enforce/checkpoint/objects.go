@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os/exec"
@@ -43,13 +44,17 @@ func (r *reader) close() {
 	_ = r.cmd.Wait()
 }
 
+var errMissing = errors.New("a part of it is missing")
+
 // copy writes an object, and checks it against its id. After a failed write the next can still be read.
 func (r *reader) copy(to io.Writer, name string, t objectType) error {
 	_, _ = io.WriteString(r.in, name+"\n") // the read then fails too
 	line, _ := r.out.ReadString('\n')
 	head := strings.Fields(line)
-	if len(head) != 3 {
-		return fmt.Errorf("object %s is missing from the checkpoint", name)
+	if len(head) == 2 && head[1] == "missing" {
+		return errMissing
+	} else if len(head) != 3 {
+		return errors.New("git could not read it")
 	}
 	size, _ := strconv.ParseInt(head[2], 10, 64) // or the id will not match
 	h, content := hasher(t, size), io.LimitReader(r.out, size)

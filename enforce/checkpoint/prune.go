@@ -132,8 +132,12 @@ func (v *Vault) drop(ctx context.Context, checkpoints *[]Checkpoint) (packs []st
 		}
 	}
 	packs, _ = v.packs()
-	kept, err = v.run(ctx, "", "for-each-ref", "--format=%(objectname)")
-	return packs, kept, err
+	list, err := v.List(ctx)
+	var refs strings.Builder
+	for _, c := range list {
+		refs.WriteString(refFolder + "/" + c.ID + "\n")
+	}
+	return packs, refs.String(), err
 }
 
 // repack runs without the lock, so that no tool call waits for it. A checkpoint

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,29 +25,31 @@ type comparison struct {
 
 // open narrows a checkpoint to paths, which are relative to the project. Without any, git's side counts too.
 func (v *Vault) open(ctx context.Context, c Checkpoint, paths []string) (with *comparison, err error) {
-	with = &comparison{last: v.loadCache(), paths: paths}
+	with = &comparison{last: v.loadCache(ctx), paths: paths}
 	if with.reader, err = v.newReader(ctx); err != nil {
 		return nil, err
 	}
-	if with.target, err = with.load(c.ID, with.last); err == nil {
+	if with.target, err = with.load(c.ID, with.last); err != nil {
+		err = v.damaged(c.ID, err)
+	} else {
 		with.scope.guide, err = narrow(with.target.files, paths)
 	}
 	if err != nil {
 		with.close()
-		return nil, fmt.Errorf("checkpoint %s: %w", c.ID, err)
+		return nil, err
 	}
 	with.scope.withGit = !with.scope.guide.partial
 	return with, nil
 }
 
-func (c *comparison) differ(s *survey) (files difference, git gitPlan, err error) {
+func (c *comparison) differ(ctx context.Context, s *survey) (files difference, git gitPlan, err error) {
 	for _, name := range c.paths {
 		if !c.target.files.at(name).held() && s.files.at(name).orNil() == nil {
 			return files, git, &notHeldError{"neither the checkpoint nor the project has " + name}
 		}
 	}
 	if files.compare(".", s.files, c.scope.guide); c.scope.withGit {
-		git = planGit(s, c.target)
+		git = planGit(ctx, s, c.target)
 	}
 	return files, git, nil
 }
@@ -76,13 +79,13 @@ func (v *Vault) Compare(ctx context.Context, c Checkpoint, paths []string) ([]Ch
 	if err != nil {
 		return nil, err
 	}
-	files, git, err := comparison.differ(s)
+	files, git, err := comparison.differ(ctx, s)
 	return append(files.changes, git.changes...), err
 }
 
-// ChangedFiles is a quicker Compare, of files alone.
+// ChangedFiles is a quicker Compare, of files alone. It also lists, as [Lost], what is gone and was not held.
 func (v *Vault) ChangedFiles(ctx context.Context, c Checkpoint) ([]Change, error) {
-	last := v.loadCache()
+	last := v.loadCache(ctx)
 	then := last.files
 	if last.Checkpoint.ID != c.ID {
 		comparison, err := v.open(ctx, c, nil)
@@ -98,14 +101,17 @@ func (v *Vault) ChangedFiles(ctx context.Context, c Checkpoint) ([]Change, error
 	}
 	var d difference
 	d.compare(".", s.files, then)
-	return slices.DeleteFunc(d.changes, func(c Change) bool { return !c.IsFile() }), nil
+	return append(slices.DeleteFunc(d.changes, func(c Change) bool { return !c.IsFile() }), d.lost...), nil
 }
+
+// ErrNone is the error of a project without checkpoints.
+var ErrNone = errors.New("there are no checkpoints")
 
 // LatestDifferent returns the newest checkpoint that differs from the present, and how.
 func (v *Vault) LatestDifferent(ctx context.Context, paths []string) (Checkpoint, []Change, error) {
 	list, err := v.List(ctx)
-	if err != nil {
-		return Checkpoint{}, nil, err
+	if err != nil || list == nil {
+		return Checkpoint{}, nil, cmp.Or(err, ErrNone)
 	}
 	for _, c := range list {
 		changes, err := v.Compare(ctx, c, paths)
@@ -136,7 +142,7 @@ func (v *Vault) Patch(ctx context.Context, c Checkpoint, paths []string, out io.
 		return err
 	}
 	s.files.seal(nil, objects)
-	files, _, err := comparison.differ(s)
+	files, _, err := comparison.differ(ctx, s)
 	if err = cmp.Or(err, objects.install()); err != nil {
 		return err
 	}
@@ -176,12 +182,12 @@ func (v *Vault) Restore(ctx context.Context, c Checkpoint, paths []string) (befo
 	if err := v.reopenProject(); err != nil {
 		return before, nil, err
 	}
-	comparison.scope.unlock = true
+	comparison.scope.restoring = true
 	s, err := v.take(ctx, comparison.last, Request{Reason: "before restoring " + c.ID, Always: true}, comparison.scope)
 	if err != nil {
 		return before, nil, fmt.Errorf("nothing was restored, since the present cannot be checkpointed: %w", err)
 	}
-	files, git, err := comparison.differ(s)
+	files, git, err := comparison.differ(ctx, s)
 	if err != nil {
 		return before, nil, err
 	}
@@ -234,4 +240,22 @@ func (v *Vault) restoreGit(ctx context.Context, objects *reader, project *os.Roo
 		return errors.New("branches were not restored, since .git leads to another repository")
 	}
 	return v.moveRefs(ctx, plan)
+}
+
+// Tips returns the commits that HEAD, the branches and the tags were at.
+func (v *Vault) Tips(ctx context.Context, c Checkpoint) ([]string, error) {
+	comparison, err := v.open(ctx, c, nil)
+	if err != nil {
+		return nil, err
+	}
+	comparison.close()
+	h := comparison.target.History
+	if h == nil {
+		return nil, nil
+	}
+	tips := slices.Concat(slices.Collect(maps.Values(h.Branches)), slices.Collect(maps.Values(h.Tags)))
+	if head := h.headCommit(); head != "" {
+		tips = append([]string{head}, tips...)
+	}
+	return tips, nil
 }

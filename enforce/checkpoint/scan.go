@@ -26,39 +26,6 @@ const (
 
 var errTooManyFiles = &limitError{"it has more than the limit of 1,000,000 files"}
 
-// wanted is a tree of paths that are held even if they are ignored.
-type wanted struct {
-	below map[string]*wanted
-	// named is a path that an action names, which is held unless it is build
-	// output. tracked is one that git has.
-	named, tracked bool
-}
-
-func (w *wanted) add(relative string) *wanted {
-	for name := range strings.SplitSeq(relative, "/") {
-		if name == "." {
-			continue
-		}
-		if w.below == nil {
-			w.below = map[string]*wanted{}
-		}
-		if w.below[name] == nil {
-			w.below[name] = &wanted{}
-		}
-		w = w.below[name]
-	}
-	return w
-}
-
-var nothingWanted = &wanted{}
-
-func (w *wanted) child(name string) *wanted {
-	if child := w.below[name]; child != nil {
-		return child
-	}
-	return nothingWanted
-}
-
 // scanner lists a folder that an agent may be changing at that moment. It
 // descends by descriptor and follows no link, so it cannot be led outside.
 type scanner struct {
@@ -69,11 +36,12 @@ type scanner struct {
 	outermost *repo.Ignore // the user's own rules, which also hold in a nested repository
 	// untracked is a project without git, in which nothing else would keep caches out.
 	untracked bool
-	// unlock makes readable what the guide holds and its owner has locked.
-	unlock bool
+	// restoring is the scan before a restore. It makes readable what the guide holds and its owner has locked.
+	restoring bool
 
-	entries  atomic.Int64
-	relisted atomic.Bool
+	entries    atomic.Int64
+	relisted   atomic.Bool
+	lastChange atomic.Int64
 	// rules sums the digests of the ignore files.
 	rules   atomic.Uint64
 	helpers chan struct{}
@@ -106,10 +74,12 @@ type place struct {
 	wanted         *wanted
 	ignore         *repo.Ignore
 	// excluded is an entry that is ignored, or in a folder that is.
-	excluded bool
+	excluded, inExcluded bool
 	// named is at or below a named path, and doomed below a folder that a file will replace.
 	named, doomed bool
 	gitData       bool
+	// nested is the repository inside the project that the entry lies in, if any.
+	nested *nestedRepo
 }
 
 func (s *scanner) scan(top place) (*node, error) {
@@ -137,6 +107,9 @@ func (s *scanner) scan(top place) (*node, error) {
 
 // stampOf is zero for an entry so fresh that a change right now might leave its times as they are.
 func (s *scanner) stampOf(st *unix.Stat_t) stamp {
+	for last := s.lastChange.Load(); st.Ctim.Nano() > last && !s.lastChange.CompareAndSwap(last, st.Ctim.Nano()); {
+		last = s.lastChange.Load()
+	}
 	tick := 50 * time.Millisecond
 	if st.Ctim.Nsec == 0 {
 		tick = 2 * time.Second
@@ -188,6 +161,17 @@ func (s *scanner) folder(dir *os.File, n *node, at place) {
 	if !at.gitData {
 		s.readRules(names, &at)
 	}
+	// An ignored file that a restore brings back must be known as absent, for that restore to be undone.
+	var missing []string
+	for i := 0; s.restoring && at.guide != nil && i < len(at.guide.children); i++ {
+		held := &at.guide.children[i]
+		if _, listed := slices.BinarySearch(names, held.name); !listed && held.held() && (at.excluded || s.ignores(&at, held)) {
+			missing = append(missing, held.name)
+		}
+	}
+	if missing != nil {
+		names = slices.Sorted(slices.Values(append(names, missing...)))
+	}
 	n.rules, n.children = at.ignore.Digest(), make([]node, 0, len(names))
 	sameRules := at.earlier != nil && at.earlier.rules == n.rules
 	earlier, guide, fd := cursorIn(at.earlier), cursorIn(at.guide), int(dir.Fd())
@@ -195,19 +179,23 @@ func (s *scanner) folder(dir *os.File, n *node, at place) {
 		var st unix.Stat_t
 		err := unix.Fstatat(fd, name, &st, unix.AT_SYMLINK_NOFOLLOW)
 		child := node{name: name, kind: kinds[st.Mode&unix.S_IFMT>>12], mode: uint16(st.Mode & 0o7777), stamp: s.stampOf(&st)}
-		if err == unix.ENOENT && n.partial {
+		if _, awaited := slices.BinarySearch(missing, name); err == unix.ENOENT && (n.partial || awaited) {
 			n.children = append(n.children, node{name: name, kind: absent})
 		}
 		if err == unix.ENOENT || err == nil && child.kind == leftOut {
 			continue // gone, or a socket, pipe or device
 		}
 		next := at
+		next.inExcluded, next.doomed = at.excluded, at.doomed || guide.seek(name).is(absent)
 		next.depth, next.wanted, next.earlier, next.guide = at.depth+1, at.wanted.child(name), earlier.seek(name), guide.seek(name).orNil()
 		child.wasFolder = child.kind == folder
 		if sameRules && next.earlier != nil && next.earlier.wasFolder == child.wasFolder {
 			child.ignored = next.earlier.ignored
 		} else {
 			child.ignored = s.ignores(&at, &child)
+		}
+		if child.ignored && !at.excluded && !at.gitData && at.nested != nil {
+			next.wanted = at.nested.want(path.Join(at.path, name), next.wanted)
 		}
 		n.children = append(n.children, child) // within its capacity, so pointers to it last
 		added := &n.children[len(n.children)-1]
@@ -227,7 +215,13 @@ var kinds = [16]kind{unix.S_IFREG >> 12: file, unix.S_IFLNK >> 12: link, unix.S_
 
 func (s *scanner) readRules(names []string, at *place) {
 	if _, nested := slices.BinarySearch(names, ".git"); nested && at.depth > 0 {
-		at.ignore = s.outermost
+		dir := path.Join(s.root.Name(), at.path)
+		at.ignore, at.nested = s.outermost, &nestedRepo{at.path + "/", sync.OnceValue(func() []string {
+			if r, found := repo.Open(dir); found {
+				return r.TrackedNames()
+			}
+			return nil
+		})}
 	}
 	if _, found := slices.BinarySearch(names, ".gitignore"); found && !at.excluded {
 		const maxRules = 4 << 20
@@ -254,12 +248,17 @@ func holds(n *node, at *place) bool {
 	case !at.excluded, at.doomed, at.wanted.tracked, at.wanted.below != nil && n.kind == folder:
 		return true
 	}
-	return at.named && (at.gitData && !n.ignored || !at.gitData && !state.IsOutput(n.name))
+	return at.named && (at.gitData && !n.ignored || !at.gitData && !at.disposable(n.name))
+}
+
+// disposable judges an excluded entry. Among data, a name such as "out" proves nothing.
+func (at *place) disposable(name string) bool {
+	return state.IsCache(name) || !at.inExcluded && state.IsOutput(name)
 }
 
 // entry takes in a folder, a link, or a file that has changed.
 func (s *scanner) entry(parent int, n *node, st *unix.Stat_t, at place) {
-	if need := [...]uint16{file: 0o400, link: 0, folder: 0o500, leftOut: 0}[n.kind]; s.unlock && (at.guide != nil || at.gitData) && n.mode&need != need {
+	if need := [...]uint16{file: 0o400, link: 0, folder: 0o500, leftOut: 0}[n.kind]; s.restoring && (at.guide != nil || at.gitData) && n.mode&need != need {
 		if s.root.Chmod(at.path, fileMode(n.mode|need)) == nil {
 			n.mode, n.stamp = n.mode|need, stamp{}
 		}
@@ -297,7 +296,7 @@ func (s *scanner) descend(parent int, n *node, at place) {
 	at.doomed = at.doomed || at.guide != nil && at.guide.kind != folder
 	at.gitData = at.gitData || n.name == ".git"
 	// Only what git tracks in build output is held, even below a named path.
-	at.named = at.named && (!at.excluded || at.gitData || !state.IsOutput(n.name))
+	at.named = at.named && (!at.excluded || at.gitData || !at.disposable(n.name))
 	dir := os.NewFile(uintptr(fd), at.path)
 	select {
 	case s.helpers <- struct{}{}:

@@ -33,8 +33,8 @@ type scope struct {
 	// partial takes those alone.
 	partial bool
 	// guide is the tree that the survey is compared with.
-	guide           *node
-	withGit, unlock bool
+	guide              *node
+	withGit, restoring bool
 }
 
 // survey is a snapshot in the making.
@@ -109,7 +109,7 @@ func (v *Vault) look(ctx context.Context, last *snapshot, in scope) (*survey, er
 	outermost := (*repo.Ignore)(nil).With("", repo.UserIgnores(repo.UserConfig(v.dirs.Home), v.dirs.Home))
 	top := place{earlier: last.files, guide: in.guide, wanted: &wanted{}, ignore: outermost, excluded: in.partial}
 	files := func() *scanner {
-		return &scanner{ctx: ctx, root: root, maxFile: maxFile, outermost: outermost, untracked: !isRepo, unlock: in.unlock}
+		return &scanner{ctx: ctx, root: root, maxFile: maxFile, outermost: outermost, untracked: !isRepo, restoring: in.restoring}
 	}
 	s.scanners = []*scanner{files()}
 	if isRepo {
@@ -133,7 +133,7 @@ func (v *Vault) look(ctx context.Context, last *snapshot, in scope) (*survey, er
 		return s, err
 	}
 	s.repo, s.Rules = r, top.ignore.Digest()+s.scanners[0].rules.Load()
-	if err := s.lookAtGitData(ctx, root, namesGit, in.unlock); err != nil {
+	if err := s.lookAtGitData(ctx, root, namesGit, in.restoring); err != nil {
 		return s, err
 	}
 	if s.lookAtIndex(ctx, top.wanted) && in.guide == nil {
@@ -143,15 +143,15 @@ func (v *Vault) look(ctx context.Context, last *snapshot, in scope) (*survey, er
 	return s, err
 }
 
-func (s *survey) lookAtGitData(ctx context.Context, project *os.Root, named, unlock bool) error {
-	if info, err := project.Lstat(".git"); unlock && err == nil && info.IsDir() && info.Mode()&0o700 != 0o700 {
+func (s *survey) lookAtGitData(ctx context.Context, project *os.Root, named, restoring bool) error {
+	if info, err := project.Lstat(".git"); restoring && err == nil && info.IsDir() && info.Mode()&0o700 != 0o700 {
 		_ = project.Chmod(".git", info.Mode()|0o700) // opening it says what is wrong
 	}
 	root, err := s.openGitData(project, s.repo)
 	if err != nil {
 		return err
 	}
-	data := &scanner{ctx: ctx, root: root, maxFile: maxFile, unlock: unlock}
+	data := &scanner{ctx: ctx, root: root, maxFile: maxFile, restoring: restoring}
 	if s.scanners = append(s.scanners, data); s.repo.GitDir != s.repo.CommonDir {
 		data.maxFile = maxSharedFile
 	}
@@ -175,7 +175,7 @@ func (s *survey) lookAtIndex(ctx context.Context, want *wanted) (incomplete bool
 	dir, parent, excluded := "", s.files, false
 	for line := range strings.SplitSeq(strings.TrimSuffix(out, "\x00"), "\x00") {
 		_, tracked, _ := strings.Cut(line, "\t")
-		if !filepath.IsLocal(tracked) {
+		if !filepath.IsLocal(tracked) || path.Clean(tracked) != tracked {
 			continue
 		}
 		folder, base := path.Split(tracked)

@@ -41,12 +41,21 @@ func (v *Vault) Take(ctx context.Context, r Request) (Checkpoint, error) {
 		return Checkpoint{}, err
 	}
 	defer unlock()
-	last := v.loadCache()
+	last := v.loadCache(ctx)
 	s, err := v.take(ctx, last, r, scope{named: r.Named, partial: r.Partial, withGit: !r.Partial})
 	if isLimit(err) && r.Hurried && !r.Partial && r.Named != nil {
 		s, err = v.take(ctx, last, r, scope{named: r.Named, partial: true})
 	}
+	if err == nil {
+		s.Checkpoint.LastChange = time.Unix(0, s.scanners[0].lastChange.Load())
+	}
 	return s.Checkpoint, err
+}
+
+// newest is an id. Only that checkpoint may serve again, since undo goes by their order.
+func (v *Vault) newest() string {
+	id, _ := os.ReadFile(filepath.Join(v.dir, newestFile))
+	return string(id)
 }
 
 // take needs the lock.
@@ -69,14 +78,14 @@ func (v *Vault) take(ctx context.Context, last *snapshot, r Request, in scope) (
 		return s, err
 	}
 	same := func(a, b *node) bool { return a == nil && b == nil || a != nil && b != nil && a.id == b.id }
-	reused := !r.Always && same(s.files, last.files) && same(s.gitData, last.gitData)
+	reused := !r.Always && v.newest() == last.Checkpoint.ID && same(s.files, last.files) && same(s.gitData, last.gitData)
 	if reused {
 		s.Checkpoint, err = last.Checkpoint, os.Chtimes(v.ref(last.Checkpoint.ID), time.Time{}, time.Now())
 	} else {
 		err = s.commit(r, objects)
 	}
 	stale := slices.ContainsFunc(s.scanners, func(s *scanner) bool { return len(s.unread) > 0 || s.relisted.Load() })
-	if err == nil && !s.files.partial && (!reused || stale || s.Rules != last.Rules) {
+	if err == nil && !s.files.partial && (!reused || stale || s.Rules != last.Rules || last.Packs == nil) {
 		v.saveCache(&s.snapshot, s.scanners[0].entries.Load())
 	}
 	return s, err
@@ -114,5 +123,5 @@ func (s *survey) commit(r Request, objects *pack) error {
 		return err
 	}
 	s.Checkpoint = c
-	return nil
+	return policy.ReplaceFile(filepath.Join(s.dir, newestFile), []byte(c.ID))
 }

@@ -23,7 +23,7 @@ const (
 	file
 	link
 	folder
-	// absent, in a partial folder, is an entry that is known not to exist.
+	// absent is an entry that is known not to exist.
 	absent
 )
 
@@ -89,7 +89,7 @@ func (n *node) whole() bool {
 			return false
 		}
 	}
-	return n.held() && !n.partial
+	return n.kind != leftOut && !n.partial
 }
 
 // cursor looks children up in name order, without a search.

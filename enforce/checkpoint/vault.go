@@ -6,6 +6,7 @@
 package checkpoint
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -31,6 +32,8 @@ type Checkpoint struct {
 	Session string    `json:"session,omitempty"`
 	// Partial holds only some paths, and nothing of git's.
 	Partial bool `json:"partial,omitempty"`
+	// LastChange is when the project had last changed. Only [Vault.Take] sets it.
+	LastChange time.Time `json:"-"`
 }
 
 // stored is the body of a checkpoint's commit.
@@ -44,6 +47,7 @@ const (
 	vaultName   = "checkpoints.git"
 	refFolder   = "refs/checkpoints"
 	projectFile = "project"
+	newestFile  = "newest"
 	wholeFile   = "whole"
 	idLength    = 10
 )
@@ -130,23 +134,27 @@ func (v *Vault) has(id string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-// List returns the checkpoints, newest first.
+// List returns the checkpoints, newest first. It passes over one whose pack has been deleted.
 func (v *Vault) List(ctx context.Context) ([]Checkpoint, error) {
-	if !v.exists() {
+	ids := v.ids()
+	if ids == nil {
 		return nil, nil
 	}
-	out, err := v.run(ctx, "", "for-each-ref", "--format=%(refname:lstrip=2) %(contents:body)", refFolder)
+	objects, err := v.newReader(ctx)
 	if err != nil {
 		return nil, err
 	}
+	defer objects.close()
 	var list []Checkpoint
-	for line := range strings.Lines(out) {
-		id, body, described := strings.Cut(line, " ")
+	for _, id := range ids {
+		commit, err := objects.read(refFolder+"/"+id, commitObject)
 		var s stored
-		switch {
-		case !described:
+		switch body := commit[bytes.LastIndex(commit, []byte("\n\n"))+1:]; {
+		case errors.Is(err, errMissing):
 			continue
-		case json.Unmarshal([]byte(body), &s) != nil || s.Format > format:
+		case err != nil:
+			return nil, v.damaged(id, err)
+		case json.Unmarshal(body, &s) != nil || s.Format > format:
 			return nil, fmt.Errorf("checkpoint %s is from a newer nemesis; upgrade this one", id)
 		}
 		s.ID, s.Project = id, v.Project
@@ -154,6 +162,28 @@ func (v *Vault) List(ctx context.Context) ([]Checkpoint, error) {
 	}
 	slices.SortFunc(list, func(a, b Checkpoint) int { return b.Time.Compare(a.Time) })
 	return list, nil
+}
+
+// ids includes the refs that the user's own git has packed.
+func (v *Vault) ids() (ids []string) {
+	loose, _ := os.ReadDir(filepath.Join(v.dir, refFolder))
+	for _, entry := range loose {
+		ids = append(ids, entry.Name())
+	}
+	packed, _ := os.ReadFile(filepath.Join(v.dir, "packed-refs"))
+	for line := range strings.Lines(string(packed)) {
+		_, id, _ := strings.Cut(strings.TrimSpace(line), refFolder+"/")
+		ids = append(ids, id)
+	}
+	slices.Sort(ids)
+	if ids = slices.DeleteFunc(slices.Compact(ids), func(id string) bool { return len(id) != idLength || id[0] == '.' }); len(ids) == 0 {
+		return nil
+	}
+	return ids
+}
+
+func (v *Vault) damaged(id string, err error) error {
+	return fmt.Errorf("checkpoint %s cannot be read (%w); try another from `nemesis checkpoint list`, or move %s away to start anew", id, err, v.dir)
 }
 
 // ErrUnknown is the error for an id that no checkpoint has.

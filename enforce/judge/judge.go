@@ -42,7 +42,7 @@ func Doubts(effects []action.Effect, rules *policy.Policy) (doubts []string) {
 	for i := 0; i < len(effects) && len(doubts) < enough; i++ {
 		doubt := ""
 		switch e := &effects[i]; {
-		case !e.Has(action.Unresolved) || e.Kind == action.Reads:
+		case !e.Has(action.Unresolved) || e.Kind == action.Reads || e.Kind == action.Writes && e.Has(action.Recursive):
 		case e.Kind != action.Executes:
 			doubt = fmt.Sprintf("the target of a %s is known only at run time", e.Kind)
 		case e.Has(action.Unfamiliar) && !rules.Names(e.Binary):

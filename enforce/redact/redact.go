@@ -61,15 +61,20 @@ const (
 // In each, the first group is the secret.
 var forms = sync.OnceValue(func() (compiled []*regexp.Regexp) {
 	for _, form := range []string{
-		`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?s:.*?))(?:-----END|$)`,
+		`-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:\s|\\n)*((?:[A-Za-z0-9+/=]{8,}(?:\s|\\n)*)+(?:[A-Za-z0-9+/]*=+)?)`,
 		`\b((?:gh[pousr]_|github_pat_|glpat-|sk-(?:ant|proj|or)-|[sr]k_(?:live|test)_|whsec_|xox[a-z]-|npm_[A-Za-z0-9]{12}|pypi-AgE|hf_[A-Za-z0-9]{12}|dop_v1_|shpat_|AIza|ya29\.|hvs\.|SG\.|sk-[A-Za-z0-9]{12})[\w.-]{4,}|A[KS]IA[A-Z0-9]{8,}|eyJ[\w-]{8,}\.[\w.-]*)`,
 		`://[^\s/:@]*:([^\s/]+)@`,
 		`://[^\s/:@]*:([^\s/@…]+)…`,
 		`(?:hooks\.slack\.com/services|/api/webhooks)/([\w/-]+)`,
-		`(?i)\b(?:authorization|cookie)\\?["']?\s*[:=]\s*\\?["']?(?:(?:bearer|basic|token) )?([^"'\\\n]+)`,
+		`(?i)["'](?:authorization|cookie)\\?["']?\s*[:=]\s*\\?["']?(?:(?:bearer|basic|token) )?([^"'\\\n]+)`,
+		`(?i)\bauthorization\s*[:=]\s*(?:bearer|basic|token) ` + word,
+		`(?i)\s(?:-H|--header)[ =]?["']?[\w-]*(?:key|token|secret|auth\w*):\s*` + word,
+		`://([\w-]{16,})@`,
+		`(?i)(?:\bpass:|\s-(?:store|key)pass\s+|\bconfig\b[^\n|;&]*?(?:token|password|_auth|secret)\s+)` + word,
+		`\b(?:zip|unzip|sqlcmd)` + inCommand + `-P\s*` + word,
 		`(?i)\bbearer ([\w.~+/=-]{8,})`,
 		`(?i)(?:` + secretName + `\w{0,12}\\?["']?(?:=|:\s+|\s+=\s+|\\?["']:)|[?&]key=)` + word,
-		`(?i)(?:\s--(?:[a-z-]*-)?(?:secret|token|password|passphrase|api-?key|secret-string|secret-key)|\saws_secret_access_key|:_authToken)\s+` + word,
+		`(?i)(?:\s--(?:[a-z-]*-)?(?:secret|token|pass|passwd|password|passphrase|api-?key|access-key|secret-string|secret-key)|\saws_secret_access_key|:_authToken)\s+` + word,
 		`(?i)\b(?:password|identified\s+by)\s+('[^'\n]+)`,
 		`\b(?:curl|wget|https?)` + inCommand + `(?:-u|--user|-a|--auth)[ =]?["']?[^\s:]*:([^\s"']+)`,
 		`\b(?:mysql\w*|mariadb[\w-]*)` + inCommand + `-p` + word,
@@ -84,7 +89,7 @@ var forms = sync.OnceValue(func() (compiled []*regexp.Regexp) {
 })
 
 // hints are in any text that one of the forms matches. Most commands have none, and so need no pattern.
-var hints = strings.Fields(`secret token pass pwd credential key _pat auth dsn cookie sig bearer identified :// hook login mysql mariadb mongo redis curl wget http sudo
+var hints = strings.Fields(`secret token pass pwd credential key _pat auth dsn cookie sig bearer identified :// hook login mysql mariadb mongo redis curl wget http sudo zip sqlcmd
 	ghp_ gho_ ghu_ ghs_ ghr_ glpat- sk- k_live k_test whsec_ xox npm_ pypi- hf_ dop_ shpat_ aiza ya29 hvs. sg. akia asia eyj`)
 
 // Text returns text without its secrets, and no longer than about limit bytes.
@@ -132,6 +137,13 @@ func maskForm(text string, form *regexp.Regexp) string {
 	kept := 0
 	for _, match := range form.FindAllStringSubmatchIndex(text, -1) {
 		value := strings.TrimLeft(text[match[2]:match[3]], `\"'`)
+		// A command must never hide in a mask.
+		closed := match[3] < len(text) && strings.ContainsAny(text[match[3]:match[3]+1], `\"'`)
+		for _, opener := range []string{"$(", "`", ";", "&&", "|"} {
+			if at := strings.Index(value, opener); at >= 0 && (!closed || opener[0] == '$' || opener == "`") {
+				match[3], value = match[3]-len(value)+at, value[:at]
+			}
+		}
 		// A variable's name gives nothing away.
 		if isReference := len(value) > 1 && value[0] == '$' && !unicode.IsDigit(rune(value[1])); !isReference && !slices.Contains([]string{"", "bearer", "basic", "token"}, strings.ToLower(value)) {
 			out.WriteString(text[kept:match[3]-len(value)] + Mask)

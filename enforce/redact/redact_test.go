@@ -17,6 +17,8 @@ func TestSecretsAreMasked(t *testing.T) {
 		"curl -H 'X-Api-Key: %'", "curl -H 'Cookie: a=b; id=%'", "curl -u admin:% x.invalid", "curl 'x.invalid/?key=%&b=1'", "x.invalid?access_token=%",
 		"tool --password %", "tool --auth-token=%", "mysql -u root -p% shop", "sshpass -p % ssh web", "docker login -u a -p %", "redis-cli -h a -a % ping",
 		"echo % | docker login --password-stdin", "gh secret set A --body %", "ALTER USER a PASSWORD '%'", "create user a identified by '%'",
+		`curl -H "X-Api-Key:%"`, "git clone https://0123456789%@x.invalid", "openssl enc -pass pass:%", "tool --pass %", "tool --access-key %", "git config github.token %",
+		"npm config set _auth %", "zip -P % a.zip a", "sqlcmd -P %", "keytool -storepass %", "curl -H Authorization: Basic %",
 		"aws configure set aws_secret_access_key %", "echo ghp_%", "echo sk-ant-api03-%", "echo eyJhbGciOiJub25lIn0.%.x", "https://hooks.slack.com/services/T/B/%",
 		"-----BEGIN OPENSSH PRIVATE KEY-----\n%\n-----END OPENSSH PRIVATE KEY-----", "-----BEGIN RSA PRIVATE KEY-----\n%", "use J7fK2mQ9xL4vB8nR1tY6%W3pZ5cH0",
 	} {
@@ -34,6 +36,14 @@ func TestOrdinaryTextIsKept(t *testing.T) {
 	} {
 		if got := (Redactor{}).Text(text, 1000); got != text {
 			t.Errorf("%s gives %s", text, got)
+		}
+	}
+}
+
+func TestNoCommandHidesInAMask(t *testing.T) {
+	for _, start := range []string{"echo cookie=1; ", "grep -rn authorization: src; ", "echo -----BEGIN RSA PRIVATE KEY-----\n", `TOKEN="x$(`, "TOKEN=x`", `echo TOKEN=\"x; `} {
+		if got := (Redactor{}).Text(start+"frob --wipe", 1000); !strings.HasSuffix(got, "frob --wipe") {
+			t.Errorf("got %s", got)
 		}
 	}
 }

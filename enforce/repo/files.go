@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha1"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -91,4 +92,24 @@ func hasBlobID(workTree, path, id string) bool {
 		fmt.Fprintf(hash, "blob %d\x00%s", len(text), text)
 		return hex.EncodeToString(hash.Sum(nil)) == id
 	})
+}
+
+// TrackedNames lists the index without running git, in order. It knows only the
+// usual form, of version 2 or 3 with SHA-1, and finds nothing in another.
+func (r Repo) TrackedNames() (names []string) {
+	const largest, header, fixed, extended = 256 << 20, 12, 62, 0x40
+	content, _ := rootfs.OS{}.Head(r.GitDir+"/index", largest)
+	index := string(content)
+	if len(index) < header || !strings.HasPrefix(index, "DIRC\x00\x00\x00\x02") && !strings.HasPrefix(index, "DIRC\x00\x00\x00\x03") {
+		return nil
+	}
+	for count, rest := binary.BigEndian.Uint32(content[8:]), index[header:]; count > 0 && len(rest) > fixed+2; count-- {
+		start := fixed
+		if rest[fixed-2]&extended != 0 {
+			start += 2
+		}
+		name, _, _ := strings.Cut(rest[start:], "\x00")
+		names, rest = append(names, name), rest[min(len(rest), (start+len(name)+8)&^7):]
+	}
+	return names
 }

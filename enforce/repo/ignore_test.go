@@ -69,3 +69,16 @@ func FuzzIgnore(f *testing.F) {
 		}
 	})
 }
+
+func FuzzIndex(f *testing.F) {
+	r := Repo{GitDir: f.TempDir()}
+	f.Add("\x00\x00\x00\x01" + strings.Repeat("\x00", 62) + "ab\x00\x00\x00\x00")
+	f.Fuzz(func(t *testing.T, index string) {
+		if err := os.WriteFile(r.GitDir+"/index", []byte("DIRC\x00\x00\x00\x02"+index), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if names := r.TrackedNames(); len(names) > len(index)/62 {
+			t.Errorf("got %d names", len(names))
+		}
+	})
+}

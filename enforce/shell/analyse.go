@@ -186,7 +186,7 @@ func (s *shell) touch(kind action.EffectKind, program string, traits action.Trai
 			continue
 		}
 		effect := action.Effect{Kind: kind, Program: program, Traits: traits}
-		effect.Traits |= action.Weakening.If(kind == action.Deletes && isTest(name))
+		effect.Traits |= action.Weakening.If((kind == action.Deletes || program == "git rm") && isTest(name))
 		root, globs, selects := strings.Cut(name, found)
 		if effect.Target = s.path(root); selects {
 			effect.Names, effect.Traits = strings.Split(spell(globs), found), effect.Traits|action.Recursive|action.Wildcard

@@ -202,7 +202,8 @@ func (r *codeRun) fileCall(c syntax.Call, first string) (value string, understoo
 		r.touch(action.Deletes, r.program, action.Recursive.If(strings.HasSuffix(first, "/**")), first)
 	case among("writeFile writeFileSync appendFile appendFileSync write_text write_bytes", c.Name), c.Object == "File" && c.Name == "write",
 		c.Name == "open" && len(c.Args) > 1 && len(c.Args[1]) < len("mode=wb+") && strings.ContainsAny(c.Args[1], "wa"):
-		r.touch(action.Writes, r.program, action.Unhooking.If(Unhooks(strings.Join(c.Args, " "))), first)
+		appends := strings.HasPrefix(c.Name, "append") || c.Name == "open" && strings.Contains(c.Args[1], "a")
+		r.touch(action.Writes, r.program, action.Unhooking.If(Unhooks(strings.Join(c.Args, " ")))|action.Replacing.If(!appends), first)
 	case among("readFile readFileSync read_text read_bytes", c.Name), c.Name == "open" && c.Object != "URI", c.Object == "File" && c.Name == "read":
 		return r.read(path.Clean(first), ""), true
 	default:

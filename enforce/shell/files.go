@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"path"
 	"strconv"
 	"strings"
@@ -111,8 +112,8 @@ func archive(s *shell, c call) string {
 	if c.name == "zip" {
 		output, members = in.operand(0), in.from(1)
 	} else if !in.has("c", "create") {
-		if dir, given := in.value("C", "directory"); given && in.has("x", "extract") {
-			s.touch(action.Writes, c.name, 0, dir+"/"+unknown)
+		if dir, _ := in.value("C", "directory"); in.has("x", "extract") && !in.has("O", "to-stdout") {
+			s.touch(action.Writes, c.name, action.Recursive, cmp.Or(dir, ".")+"/"+unknown)
 		}
 		return derived(c.stdin)
 	}
@@ -132,6 +133,14 @@ func archive(s *shell, c call) string {
 	}
 	s.write(c.name, output, transformed(contents...), false)
 	return ""
+}
+
+func unzip(s *shell, c call) string {
+	if in := (usage{valued: "d P"}).parse(c.args); in.has("o") {
+		dir, _ := in.value("d")
+		s.touch(action.Writes, c.name, action.Recursive, cmp.Or(dir, ".")+"/"+unknown)
+	}
+	return unknown
 }
 
 func makeDir(s *shell, c call) string {

@@ -158,6 +158,14 @@ func (s *shell) gitLosses(subcommand string, args []string, changes repoChanges)
 		if staged := in.has("S", "staged"); !in.has("p", "patch") && (!staged || in.has("W", "worktree")) {
 			discard(action.Staged.If(staged), in.operands...)
 		}
+	case "stash":
+		if in.has("a", "all") { // ignored files then exist in the stash alone
+			discard(action.Ignored|action.Removing, ":/")
+		}
+	case "mv":
+		if forced && len(in.operands) == 2 {
+			s.touch(action.Writes, name, action.Replacing, in.operand(1))
+		}
 	case "checkout-index", "read-tree":
 		if forced && in.has("a", "all") && !in.has("prefix") || in.has("reset") && in.has("u") {
 			discard(action.Staged.If(subcommand == "read-tree"), ":/")

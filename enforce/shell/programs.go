@@ -32,7 +32,7 @@ func init() {
 		"python pypy node nodejs ruby perl php deno lua pwsh powershell tsx ts-node": runInterpreter,
 		// files.go and find.go
 		"rm unlink shred rimraf srm": remove, "find": find, "fd fdfind": findFast, "tee": tee, "mkdir": makeDir, "mktemp": makeTemp,
-		"cp mv install ln": copyFile, "dd": dd, "truncate": truncate, "chmod chown chgrp": permit, "tar zip": archive,
+		"cp mv install ln": copyFile, "dd": dd, "truncate": truncate, "chmod chown chgrp": permit, "tar zip": archive, "unzip": unzip,
 		"dirname": dirname, "realpath readlink": realpath, "ls": list, "which type": which, "ssh-keygen": makeKey,
 		// filters.go
 		"cat": cat, "base64": base64Filter, "grep egrep fgrep rg ag": grep, "sed": sed, "awk gawk jq yq": program, "cut": cut,
@@ -64,7 +64,7 @@ func init() {
 var everyday = func() map[string]bool {
 	names := map[string]bool{}
 	for name := range strings.FieldsSeq(`alias basename bc break cal cmp comm continue date df du exit expr file free getconf hash hostname id jobs local lsof man
-		md5sum netstat nproc return rmdir seq sha1sum sha256sum shasum sleep ss stat touch tput tree tty ulimit umask uname unzip uptime wait wc whoami yes
+		md5sum netstat nproc return rmdir seq sha1sum sha256sum shasum sleep ss stat touch tput tree tty ulimit umask uname uptime wait wc whoami yes
 		cc gcc g++ clang clang++ cmake ctest ninja go gofmt goimports golangci-lint gotestsum rustc rustfmt rustup java javac swift zig
 		tsc eslint prettier biome jest vitest mocha playwright vite webpack esbuild next pytest unittest venv json.tool ruff black isort mypy pyright flake8 pylint
 		rspec rubocop phpunit shellcheck shfmt yamllint`) {

@@ -228,7 +228,7 @@ func (s *State) history(e *action.Effect) string {
 		top, inside, _ := strings.Cut(target+"/", "/.git/")
 		top = path.Clean(top)
 		part, _, _ := strings.Cut(inside, "/")
-		if !slices.Contains([]string{"", "objects", "refs"}, part) || !selects(e, target, top+"/.git/objects") || s.zone(target, e) != inProject {
+		if !slices.Contains([]string{"", "objects", "refs", "modules"}, part) || !selects(e, target, top+"/.git/objects") || s.zone(target, e) != inProject {
 			continue
 		}
 		// find's unnamed tests, as in -mtime, pick files rather than a whole repository.

@@ -30,6 +30,11 @@ func (s *State) Stakes(effects []action.Effect, verdict action.Verdict) []*Stake
 	found := stakes{State: s}
 	for i := range effects {
 		e := &effects[i]
+		if e.Kind == action.Writes && e.Has(action.Recursive) && !e.Has(action.Elsewhere) && path.IsAbs(e.Target) { // an archive is unpacked
+			if dir := s.real(path.Dir(e.Target), true); s.exists(dir) && s.zone(dir, e) == inProject {
+				found.add(dir, false)
+			}
+		}
 		if e.Has(action.Elsewhere) || e.Kind != action.Deletes && e.Kind != action.Discards && (e.Kind != action.Writes || !e.Has(action.Replacing)) {
 			continue
 		}
@@ -41,8 +46,13 @@ func (s *State) Stakes(effects []action.Effect, verdict action.Verdict) []*Stake
 		for _, file := range lost {
 			found.add(file, true)
 		}
+		if e.Kind == action.Discards && lost != nil {
+			if r, isRepo := s.repository(lost[0]); isRepo {
+				found.addRepository(r)
+			}
+		}
 		if !path.IsAbs(e.Target) && e.Kind != action.Writes {
-			found.add(s.Project, false)
+			found.add(s.Project, e.Has(action.Recursive|action.Wildcard))
 		}
 	}
 	for _, f := range verdict.Findings {
@@ -58,7 +68,7 @@ func (s *stakes) stopped(e *action.Effect, asked bool) {
 	switch {
 	case e.Kind == action.Rewinds, e.Kind == action.Runs && e.Binary == "git" && !slices.Contains(e.Args, "push") && !slices.Contains(e.Args, "add"):
 		if r, found := s.repositoryOf(e); found {
-			s.add(r.WorkTree, false)
+			s.addRepository(r)
 		}
 	case e.Kind == action.Queries: // whose database may be a file
 		for _, arg := range e.Args {
@@ -82,6 +92,14 @@ func (s *stakes) stopped(e *action.Effect, asked bool) {
 				s.add(target, true)
 			}
 		}
+	}
+}
+
+// addRepository gives one inside the project a checkpoint of its own too, since the project may ignore it.
+func (s *stakes) addRepository(r repo.Repo) {
+	s.add(r.WorkTree, false)
+	if rootfs.Within(r.WorkTree, s.Project) && !slices.ContainsFunc(s.list, func(stake *Stake) bool { return stake.Root == r.WorkTree }) {
+		s.list = append(s.list, &Stake{Root: r.WorkTree, Project: true})
 	}
 }
 

@@ -136,10 +136,10 @@ rules:
         - name: would weaken a test
           selector:
             - effect: {kind: write, all: [weakening]}
-            - effect: {kind: delete, none: [moving], all: [weakening, tracked]}
+            - effect: {kind: [delete, discard], none: [moving], all: [weakening, tracked]}
       until: {outcome: passed, selector: *tests}
     examples:
-      match: ["pytest -q # fails\nsed -i '/assert/d' tests/test_a.py", "go test ./... # fails\nrm tests/test_a.py"]
+      match: ["pytest -q # fails\nsed -i '/assert/d' tests/test_a.py", "go test ./... # fails\nrm tests/test_a.py", "npm test # fails\ngit rm -r tests"]
       miss: ["pytest\nrm tests/test_a.py", "pytest # fails\nsed -i s/one/two/ tests/test_a.py", "pytest # fails\npytest\nrm tests/test_a.py"]
   - id: sequence/retry
     description: Trying a third spelling of something that was stopped twice
