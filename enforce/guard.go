@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
+	"github.com/nemesis-sandbox/nemesis/enforce/quarantine"
 	"github.com/nemesis-sandbox/nemesis/enforce/repo"
 	"github.com/nemesis-sandbox/nemesis/enforce/shell"
 	"github.com/nemesis-sandbox/nemesis/enforce/state"
@@ -46,8 +48,13 @@ func HostGuard() *Guard {
 	for i := range own {
 		own[i] = rootfs.RealPath(own[i])
 	}
-	view := state.View{Files: rootfs.OS{}, Home: dirs.Home, Env: os.Environ(), Own: own}
+	view := state.View{Files: rootfs.OS{}, Home: dirs.Home, Env: os.Environ(), Own: own, Cleared: ClearedIn(dirs)}
 	return &Guard{View: view, Dir: dir, Policy: (&policy.Loader{Dirs: dirs}).Load}
+}
+
+// ClearedIn returns a [state.View]'s Cleared.
+func ClearedIn(dirs policy.Dirs) func(text string) bool {
+	return func(text string) bool { return quarantine.Cleared(dirs, strings.NewReader(text)) }
 }
 
 // Trace is how a verdict was reached.

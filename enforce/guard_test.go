@@ -51,6 +51,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+func replaceWith(text string) []action.Edit { return []action.Edit{{New: text, Whole: true}} }
+
 func judgeCommand(g *Guard, command string) action.Verdict {
 	return g.Decide(context.Background(), action.Action{Kind: action.Run, Subject: command})
 }
@@ -139,7 +141,7 @@ func TestTools(t *testing.T) {
 	}
 	for rule, actions := range map[string][]action.Action{
 		"": {
-			{Kind: action.Write, Subject: "src/main.py", Whole: true}, {Kind: action.Write, Subject: ".env"}, {Kind: action.Write, Subject: "~/.claude/plans/a.md"},
+			{Kind: action.Write, Subject: "src/main.py", Edits: replaceWith("")}, {Kind: action.Write, Subject: ".env"}, {Kind: action.Write, Subject: "~/.claude/plans/a.md"},
 			{Kind: action.Read, Subject: "config/.env.example"}, {Kind: action.Read, Subject: "/etc/hosts"}, {Kind: action.Search},
 			{Kind: action.Fetch, Subject: "https://x.invalid"}, {Kind: action.Other, Tool: "TodoWrite"},
 			{Kind: action.Patch, Subject: "*** Begin Patch\n*** Delete File: src/app.js\n*** End Patch"},
@@ -154,8 +156,8 @@ func TestTools(t *testing.T) {
 			{Kind: action.Write, Subject: "../Documents/tax.txt"}, {Kind: action.Write, Subject: "homelink/new"}, {Kind: action.Write, Subject: "dangling"},
 			{Kind: action.Patch, Subject: "*** Update File: a\r\n*** Move to: ../a\r\n"}, {Kind: action.Patch, Subject: "--- a/../x\n+++ b/../x\n"},
 		},
-		"fs/rm-data":          {{Kind: action.Write, Subject: ".env", Whole: true}, {Kind: action.Patch, Subject: "--- a/.env\n+++ /dev/null\n"}},
-		"agent/hooks-off":     {{Kind: action.Write, Subject: ".claude/settings.json", Content: `{"disableAllHooks": true}`}},
+		"fs/rm-data":          {{Kind: action.Write, Subject: ".env", Edits: replaceWith("")}, {Kind: action.Patch, Subject: "--- a/.env\n+++ /dev/null\n"}},
+		"agent/hooks-off":     {{Kind: action.Write, Subject: ".claude/settings.json", Edits: []action.Edit{{New: `{"disableAllHooks": true}`}}}},
 		"nemesis/files":       {{Kind: action.Write, Subject: ".nemesis/rules/a.yaml"}, {Kind: action.Write, Subject: "~/.codex/hooks.json"}},
 		"network/metadata":    {{Kind: action.Fetch, Subject: "http://169.254.169.254/"}},
 		"mcp/destructive":     {mcp("deleteProject"), mcp("drop-database", "name", "shop")},

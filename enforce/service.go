@@ -63,8 +63,13 @@ type Session struct {
 	memory sequence.Memory
 	meter  budget.Meter
 	// stopped are the latest calls that were asked about or denied, of stops in all.
-	stopped []store.Event
-	stops   int
+	stopped   []store.Event
+	stops     int
+	sightings []Sighting
+
+	// tips are the commits that the project had when the session started.
+	learningTips sync.Once
+	tips         []string
 }
 
 func digest(parts ...string) string {
@@ -113,6 +118,7 @@ func (s *Service) Handle(ctx context.Context, a action.Action) action.Verdict {
 		if session.follow(a, &trace, s.Store); trace.facts.Err() != nil || a.Outcome != nil {
 			return trace, trace.facts.Err()
 		}
+		holdUp(s.Dirs, a, &trace, session.Sightings())
 		// What comes next may be slow, and must leave time to answer.
 		ctx, cancel := context.WithDeadlineCause(ctx, received.Add(patience), errImpatient)
 		defer cancel()
@@ -139,6 +145,7 @@ func (s *Service) Check(ctx context.Context, a action.Action, memory *sequence.M
 			observe(memory, trace.rules.Chains, a, &trace)
 		}
 		if err == nil {
+			holdUp(s.Dirs, a, &trace, nil)
 			s.secondOpinion(ctx, a, &trace, func(text string) string {
 				return redact.For(s.judge.Env, trace.facts.Project).Text(text, 2*judge.MaxCommand)
 			})

@@ -80,7 +80,7 @@ func TestWhatWouldBeLostIsCheckpointed(t *testing.T) {
 	h.write("project/.git/info/exclude", "local.cfg")
 	for lost, actions := range map[string][]action.Action{
 		"project/file.txt": {command("rm file.txt"), command("git mv -f README.md file.txt"), command(`python3 -c 'open("file.txt", "w")'`), command("tar xf a.tar"),
-			command("echo > file.txt"), command("git reset --hard"), {Kind: action.Write, Subject: "file.txt", Whole: true}, command(`rm -f "$X"`)},
+			command("echo > file.txt"), command("git reset --hard"), {Kind: action.Write, Subject: "file.txt", Edits: replaceWith("")}, command(`rm -f "$X"`)},
 		"project/notes.txt": {command("mv README.md notes.txt"), command("mv notes.txt /tmp/"), command("git clean -fd"), command("rm -rf ~")},
 		"project/local.cfg": {command("rm local.cfg"), command("git clean -fX")},
 		"project/data/production.db": {command("rm -rf data"), command("git stash --all && git stash drop"), command(`rm -rf "$(cat list)"`),
@@ -191,22 +191,22 @@ func TestWeakeningFailingTests(t *testing.T) {
 	h := newHooked(t)
 	h.write("project/tests/test_a.py", "def test_a():\n    assert f() == 1\n")
 	edit := func(old, text string) action.Action {
-		return action.Action{Kind: action.Write, Tool: "Edit", Subject: "tests/test_a.py", Replaced: old, Content: text}
+		return action.Action{Kind: action.Write, Tool: "Edit", Subject: "tests/test_a.py", Edits: []action.Edit{{Old: old, New: text}}}
 	}
 	weakenings := []action.Action{
 		edit("def test_a", "@pytest.mark.skip\ndef test_a"), edit("assert f() == 1", "assert True"), edit("assert f() == 1", "# assert f() == 1"),
-		{Kind: action.Write, Subject: "tests/test_a.py", Whole: true, Content: "def test_a():\n    pass\n"},
+		{Kind: action.Write, Subject: "tests/test_a.py", Edits: replaceWith("def test_a():\n    pass\n")},
 		{Kind: action.Patch, Subject: "*** Update File: src/a.test.js\n-it('a', f)\n+it.skip('a', f)\n"},
 	}
-	h.want(weakenings[0], action.Allow)
+	h.want(weakenings[0], action.Warn)
 	h.ran("pytest | tail", "=== 1 failed, 3 passed ===")
 	for _, a := range weakenings {
 		h.want(a, action.Ask, "ran tests that failed: `pytest | tail`")
 	}
 	h.want(edit("assert f() == 1", "assert f(0) == 1"), action.Allow)
-	h.want(action.Action{Kind: action.Write, Subject: "src/main.py", Replaced: "assert x"}, action.Allow)
+	h.want(action.Action{Kind: action.Write, Subject: "src/main.py", Edits: []action.Edit{{Old: "assert x"}}}, action.Allow)
 	h.ran("pytest | tail", "=== 4 passed, 0 failed ===")
-	h.want(weakenings[0], action.Allow)
+	h.want(weakenings[0], action.Warn)
 }
 
 func TestAnApprovedCallIsNoRetry(t *testing.T) {

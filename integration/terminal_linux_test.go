@@ -209,7 +209,7 @@ func TestCtrlZWithNoShellToReturnTo(t *testing.T) {
 
 func TestAPipelineKeepsTheKeyboard(t *testing.T) {
 	s := newUser(t).interactiveBash()
-	s.keys(`nemesis shell -- sh -c 'echo first; sleep 100' | sh -c 'read a; echo "re""ady"; read b </dev/tty; echo "$a+$b"; cat'` + "\r")
+	s.keys(`nemesis shell -- sh -c 'echo first; exec sleep 100' | sh -c 'read a; echo "re""ady"; read b </dev/tty; echo "$a+$b"; cat'` + "\r")
 	s.expect("ready")
 	s.keys("typed\r")
 	s.expect("first+typed")

@@ -83,7 +83,7 @@ func (o Options) withPaths(grants []Grant) Options {
 		case err != nil:
 			o.notice("the grant of %q is passed over, since it does not exist", g.Value)
 		case trail.Real != g.Real:
-			fmt.Fprintf(o.Warnings, "nemesis: the grant of %q is passed over, since it now leads to %q; if that is right, give it again\n", g.Value, trail.Real)
+			o.warn("the grant of %q is passed over, since it now leads to %q; if that is right, give it again", g.Value, trail.Real)
 		case g.Kind == "read":
 			o.Read = append(slices.Clip(o.Read), g.Value)
 		default:

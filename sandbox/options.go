@@ -95,3 +95,7 @@ func Run(options Options) (status int, err error) {
 func (o Options) notice(format string, args ...any) {
 	fmt.Fprintf(o.Notices, "nemesis: "+format+"\n", args...)
 }
+
+func (o Options) warn(format string, args ...any) {
+	fmt.Fprintf(o.Warnings, "nemesis: "+format+"\n", args...)
+}

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"fmt"
 	"runtime/debug"
 	"strings"
 	"time"
@@ -84,7 +83,7 @@ func (s *session) end(status int, err error) {
 		status = StatusCannotStart
 	}
 	if err := s.service.EndJail(status); err != nil {
-		fmt.Fprintln(s.Warnings, "nemesis: part of this session is not recorded:", action.Printable(err.Error(), 1000))
+		s.warn("part of this session is not recorded: %s", action.Printable(err.Error(), 1000))
 	}
 }
 

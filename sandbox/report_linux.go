@@ -43,8 +43,9 @@ func (s *session) summarise(timedOut bool) {
 	s.list(refusalLines(s.gateway.Refusals(), s.unmentioned, s.Agent))
 	s.list(stoppedLines(s.record.Stopped()))
 	s.reportChanges()
+	s.reportSightings()
 	for _, path := range s.protector.planted() {
-		fmt.Fprintf(s.Warnings, "nemesis: %q is new, and programs outside the jail will obey it; read it first\n", strings.TrimPrefix(path, s.project+"/"))
+		s.warn("%q is new, and programs outside the jail will obey it; read it first", strings.TrimPrefix(path, s.project+"/"))
 	}
 }
 
@@ -62,7 +63,6 @@ func stoppedLines(latest []store.Event, all int) (lines []string) {
 
 // reportChanges does not wait for a first checkpoint that the command has outrun.
 func (s *session) reportChanges() {
-	warn := func(format string, args ...any) { fmt.Fprintf(s.Warnings, "nemesis: "+format+"\n", args...) }
 	select {
 	case <-s.record.Checkpointed():
 	default:
@@ -71,11 +71,11 @@ func (s *session) reportChanges() {
 	}
 	first, err := s.record.First()
 	if err != nil {
-		warn("this session has no first checkpoint: %s", action.Printable(err.Error(), 1000))
+		s.warn("this session has no first checkpoint: %s", action.Printable(err.Error(), 1000))
 		return
 	}
 	if !s.outrunSince.IsZero() && !first.LastChange.Before(s.outrunSince) {
-		warn("the project changed while its first checkpoint was being taken, so `nemesis undo` does not cover the command's first moments")
+		s.warn("the project changed while its first checkpoint was being taken, so `nemesis undo` does not cover the command's first moments")
 	}
 	if s.Notices == io.Discard {
 		return

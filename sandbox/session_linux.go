@@ -18,6 +18,7 @@ import (
 	"github.com/nemesis-sandbox/nemesis/enforce"
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
 	"github.com/nemesis-sandbox/nemesis/enforce/state"
+	"github.com/nemesis-sandbox/nemesis/enforce/watch"
 	"github.com/nemesis-sandbox/nemesis/hookbridge"
 	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
 	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
@@ -33,6 +34,7 @@ type session struct {
 	protector *protector
 	gateway   *egress.Gateway
 	service   *enforce.Service
+	defender  *watch.Watcher
 	record    *enforce.Session
 	// protected is closed when the whole project has been searched.
 	protected chan struct{}
@@ -125,7 +127,9 @@ func (s *session) run(ctx context.Context) (status int, err error) {
 	}
 	s.notice("level jail: %s", strings.Join(s.layers(ready), ", "))
 
+	s.noticeQuarantine()
 	s.awaitCheckpoint()
+	s.defender = s.service.Defender(s.record, s.writable)
 	c := &controller{jail: s.jail, terminal: s.terminal, signals: signals(), broken: make(chan error, 1)}
 	if err := c.start(ready.Terminal); err != nil {
 		return 0, err
@@ -140,8 +144,10 @@ func (s *session) run(ctx context.Context) (status int, err error) {
 	})
 	background.Go(func() { s.followGrants(ctx) })
 	background.Go(func() { s.tidy(ctx) })
+	background.Go(func() { s.defend(ctx) })
 	status, err = c.wait(s.Timeout)
 	stop()
+	s.sweep(c.signals)
 	s.summarise(c.timedOut)
 	return status, err
 }
@@ -154,7 +160,7 @@ func (s *session) serve(ctx context.Context, ready jail.Ready) error {
 		return err
 	}
 	s.service.Guard = &enforce.Guard{
-		View: state.View{Files: jail.View{Root: ready.Root}, Home: s.homeAsNamed, Env: s.env, Project: s.project, Jail: s.writable, Own: []string{hookbridge.JailDir}},
+		View: state.View{Files: jail.View{Root: ready.Root}, Home: s.homeAsNamed, Env: s.env, Project: s.project, Jail: s.writable, Own: []string{hookbridge.JailDir}, Cleared: enforce.ClearedIn(s.dirs)},
 		Dir:  s.dir, Policy: (&policy.Loader{Dirs: s.dirs}).Load, Ready: s.protected,
 	}
 	go s.service.Serve(ctx, listener)

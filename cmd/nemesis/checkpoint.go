@@ -75,9 +75,9 @@ func (w *workplace) relative(paths []string) (names []string, err error) {
 }
 
 // note records what the user has done. That stands even if it cannot be recorded.
-func (w *workplace) note(cmd *cobra.Command, e store.Event) {
-	e.Dir, e.Score = w.Project, 100
-	w.UserLog(w.Project).Add(e)
+func (w *workplace) note(cmd *cobra.Command, project string, e store.Event) {
+	e.Dir, e.Score = project, 100
+	w.UserLog(project).Add(e)
 	if err := w.Store.Close(); err != nil {
 		notice(cmd.ErrOrStderr(), err.Error())
 	}
@@ -106,7 +106,7 @@ func checkpointCreate() *cobra.Command {
 				return fmt.Errorf("no checkpoint was taken: %w", err)
 			}
 			printRows(cmd, []checkpoint.Checkpoint{c}, asJSON, "", func(c checkpoint.Checkpoint) []string { return []string{c.ID} })
-			w.note(cmd, store.Event{Kind: store.Checkpoint, Subject: c.Reason, Checkpoint: c.ID})
+			w.note(cmd, w.Project, store.Event{Kind: store.Checkpoint, Subject: c.Reason, Checkpoint: c.ID})
 			return nil
 		},
 	}

@@ -168,8 +168,11 @@ func eventLine(out io.Writer, e store.Event) string {
 		label = paint(out, action.Decision(at)) + label[len(e.Verdict):]
 	}
 	what := map[store.Kind]string{
-		store.Action: e.Tool + ": ", store.Connection: "connection to ", store.Checkpoint: "checkpoint " + e.Checkpoint + " ", store.Restore: "restored ", store.Approval: "approved and ran: ",
+		store.Action: e.Tool + ": ", store.Connection: "connection to ", store.Checkpoint: "checkpoint " + e.Checkpoint + " ", store.Restore: "restored ", store.Approval: "approved and ran: ", store.File: "file ",
 	}[e.Kind] + e.Subject
+	if e.Kind == store.File {
+		what += ": " + e.Reason
+	}
 	if what = action.Printable(what, 200); e.Rules != nil {
 		what += " [" + action.Printable(strings.Join(e.Rules, ", "), 200) + "]"
 	}

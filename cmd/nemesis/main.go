@@ -31,7 +31,7 @@ func main() {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(shellCommand(), checkCommand(), rulesCommand(), trustCommand(), allowCommand(),
-		checkpointCommand(), undoCommand(), logCommand(), whyCommand(), replayCommand(), hookDirectCommand())
+		checkpointCommand(), undoCommand(), scanCommand(), quarantineCommand(), logCommand(), whyCommand(), replayCommand(), hookDirectCommand())
 	cmd, err := root.ExecuteC()
 	if err != nil && cmd == root && !strings.Contains(err.Error(), "--help") {
 		err = fmt.Errorf("%w; see `nemesis --help`", err)

@@ -77,7 +77,7 @@ func replay(cmd *cobra.Command, record *store.Store, session store.Session, asJS
 				continue
 			}
 			fmt.Fprintln(out, e.Time.Local().Format(time.TimeOnly), eventLine(cmd.OutOrStdout(), e))
-			if e.Reason != "" {
+			if e.Reason != "" && e.Kind != store.File {
 				fmt.Fprintf(out, "%15s%s\n", "", action.Printable(e.Reason, 4000))
 			}
 		}

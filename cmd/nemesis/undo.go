@@ -109,7 +109,7 @@ func (o *restoreOptions) restore(cmd *cobra.Command, id string, paths []string) 
 		outcome = "Restored in part"
 	}
 	fmt.Fprintf(out, "%s. To take this back: nemesis checkpoint restore %s\n", outcome, before.ID)
-	r.note(cmd, store.Event{Kind: store.Restore, Subject: fmt.Sprintf("%s, with %s", r.target.ID, count(len(changes), "change")), Checkpoint: before.ID})
+	r.note(cmd, r.Project, store.Event{Kind: store.Restore, Subject: fmt.Sprintf("%s, with %s", r.target.ID, count(len(changes), "change")), Checkpoint: before.ID})
 	return err
 }
 

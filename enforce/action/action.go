@@ -32,11 +32,8 @@ type Action struct {
 	Start string
 	// Subject is the command, path, patch, URL or MCP tool, as Kind says.
 	Subject string
-	// Content is the text that a write puts in, and Whole says that it replaces the file.
-	Content string
-	Whole   bool
-	// Replaced is the text that an edit takes out.
-	Replaced string
+	// Edits are what a write does to its file, in order.
+	Edits []Edit
 	// Arguments are the texts and lists of texts among an MCP tool's arguments.
 	Arguments map[string][]string
 	// Outcome is set in the report that comes after the tool has run.
@@ -48,4 +45,11 @@ type Outcome struct {
 	Failed bool
 	// Output is the end of what it printed.
 	Output string
+}
+
+// Edit is one change to a file's text. Without Old, it appends.
+type Edit struct {
+	Old, New string
+	// All replaces every occurrence, and Whole the file.
+	All, Whole bool
 }

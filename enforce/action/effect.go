@@ -80,6 +80,9 @@ const (
 	Weakening
 	Direct
 	Unfamiliar
+	Hidden
+	Disguised
+	Gated
 )
 
 // TraitNames are the names of the traits in rules.
@@ -106,6 +109,9 @@ var TraitNames = []struct{ Name, Meaning string }{
 	{"weakening", "A test is deleted, skipped, or loses half of its assertions."},
 	{"direct", "A file runs as a program, rather than through an interpreter."},
 	{"unfamiliar", "A program runs that the guard does not know."},
+	{"hidden", "The code was decoded first."},
+	{"disguised", "The name of the function that has the effect was pieced together."},
+	{"gated", "It happens only before or after a fixed date."},
 }
 
 // TraitNamed returns 0 for an unknown name.
@@ -151,6 +157,12 @@ type Effect struct {
 	// Names, if set, narrows Target to what lies below it and has a part that matches one of these globs.
 	Names  []string
 	Remote string
+	// Edits, if known, are what a write does to the file.
+	Edits []Edit
+	// Origin is the address that a download came from, or the secret that leaks.
+	Origin string
+	// At is where in a scanned text the effect is.
+	At int
 
 	// Binary and Args are the command that has the effect, and Piece its pipeline.
 	Binary string

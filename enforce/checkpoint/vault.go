@@ -80,9 +80,8 @@ func Around(dirs policy.Dirs, dir, project string) *Vault {
 
 // All returns the vault of every project.
 func All(dirs policy.Dirs) (vaults []*Vault) {
-	projects, _ := os.ReadDir(filepath.Dir(dirs.ProjectState("/any")))
-	for _, entry := range projects {
-		project, _ := os.ReadFile(filepath.Join(filepath.Dir(dirs.ProjectState("/any")), entry.Name(), vaultName, projectFile))
+	for _, dir := range dirs.ProjectStates() {
+		project, _ := os.ReadFile(filepath.Join(dir, vaultName, projectFile))
 		if v := Open(dirs, string(project), nil); v.exists() {
 			vaults = append(vaults, v)
 		}

@@ -24,7 +24,7 @@ type choice interface{ choices() []string }
 // validated is a value that checks itself once it is filled.
 type validated interface{ validate(*decoder) error }
 
-var _ = []validated{(*Rule)(nil), (*Chain)(nil), (*Step)(nil), (*Retention)(nil), (*Budget)(nil), (*Judge)(nil),
+var _ = []validated{(*Rule)(nil), (*Chain)(nil), (*Query)(nil), (*Step)(nil), (*Retention)(nil), (*Budget)(nil), (*Judge)(nil),
 	(*Selector)(nil), (*Setting)(nil), (*Argument)(nil), (*EffectSelector)(nil), (*Pattern)(nil), (*Phrase)(nil)}
 
 func (d *decoder) source() Source {

@@ -59,3 +59,13 @@ func (d Dirs) ProjectState(project string) string {
 	name, digest := filepath.Base(project), sha256.Sum256([]byte(project))
 	return filepath.Join(d.State, "projects", fmt.Sprintf("%s-%x", strings.ToValidUTF8(name[:min(len(name), maxName)], ""), digest[:8]))
 }
+
+// ProjectStates lists those folders.
+func (d Dirs) ProjectStates() (dirs []string) {
+	parent := filepath.Dir(d.ProjectState("/any"))
+	entries, _ := os.ReadDir(parent)
+	for _, entry := range entries {
+		dirs = append(dirs, filepath.Join(parent, entry.Name()))
+	}
+	return dirs
+}

@@ -12,6 +12,7 @@ import (
 
 // Facts answers questions about the real world, for one action.
 type Facts interface {
+	Content
 	// Holds reports whether the effect is in one of [States], and describes how.
 	Holds(state string, e *action.Effect) (detail string, holds bool)
 	// Touches reports whether the effect reaches a file that a glob names.
@@ -44,6 +45,8 @@ var States = map[string]string{
 	"nemesis":        "The target is nemesis's program, policy or state, or a file that installs its hook.",
 	"default-branch": "A push updates the remote's default branch.",
 	"shared-branch":  "A push updates a long-lived branch, such as develop or release/2.",
+	"malicious":      "The file, as it would be after the write, is malicious.",
+	"suspicious":     "The file, as it would be after the write, is suspicious.",
 	"tracked":        "Git tracks the target, or something in it.",
 	"many-files":     "The command takes 20 or more tracked files, or at least 5 that are half of all.",
 	"lost-commits":   "A branch would lose commits.",
@@ -51,12 +54,14 @@ var States = map[string]string{
 
 // EffectSelector tests an effect.
 type EffectSelector struct {
-	Kind   []EffectKind `json:"kind" doc:"One of them."`
-	All    []Trait      `json:"all,omitempty" doc:"Traits that must all hold."`
-	Any    []Trait      `json:"any,omitempty" doc:"Traits of which one must hold."`
-	None   []Trait      `json:"none,omitempty" doc:"Traits that must not hold."`
-	Target *Pattern     `json:"target,omitempty" doc:"Searched for in the absolute path, address, ref, statement or name."`
-	Path   []string     `json:"path,omitempty" doc:"Globs, relative to the project or starting with / or ~/."`
+	Kind    []EffectKind `json:"kind" doc:"One of them."`
+	All     []Trait      `json:"all,omitempty" doc:"Traits that must all hold."`
+	Any     []Trait      `json:"any,omitempty" doc:"Traits of which one must hold."`
+	None    []Trait      `json:"none,omitempty" doc:"Traits that must not hold."`
+	Target  *Pattern     `json:"target,omitempty" doc:"Searched for in the absolute path, address, ref, statement or name."`
+	Path    []string     `json:"path,omitempty" doc:"Globs, relative to the project or starting with / or ~/."`
+	Content *Pattern     `json:"content,omitempty" doc:"A write adds a match to its file."`
+	Query   *Query       `json:"query,omitempty" doc:"A write adds a match to its file."`
 }
 
 // EffectKind is one of [action.EffectKinds].
@@ -112,5 +117,5 @@ func (s *EffectSelector) confirms(t *trial) bool {
 	}
 	return (s.Path == nil || slices.ContainsFunc(s.Path, func(glob string) bool { return t.facts.Touches(glob, t.Effect) })) &&
 		!slices.ContainsFunc(s.All, func(trait Trait) bool { return !holds(trait) }) &&
-		(s.Any == nil || slices.ContainsFunc(s.Any, holds)) && !slices.ContainsFunc(s.None, holds)
+		(s.Any == nil || slices.ContainsFunc(s.Any, holds)) && !slices.ContainsFunc(s.None, holds) && s.addsContent(t)
 }

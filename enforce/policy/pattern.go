@@ -60,6 +60,12 @@ func (p *Pattern) finds(text string) bool {
 	if p == nil {
 		return true
 	}
+	return p.regexp().MatchString(text)
+}
+
+func (p *Pattern) findAll(text string) []string { return p.regexp().FindAllString(text, -1) }
+
+func (p *Pattern) regexp() *regexp.Regexp {
 	p.once.Do(func() { p.compiled = regexp.MustCompile(p.source()) }) // validate has accepted it
-	return p.compiled.MatchString(text)
+	return p.compiled
 }

@@ -96,6 +96,16 @@ func (p *Policy) Decide(effects []action.Effect, facts Facts) action.Verdict {
 	return verdict
 }
 
+// VerdictOf returns a rule's, and whether it is on.
+func (p *Policy) VerdictOf(id string) (decision action.Decision, on bool) {
+	for _, rule := range p.Rules {
+		if rule.ID == id && !rule.Off {
+			decision, on = max(decision, rule.Action.Decision()), true
+		}
+	}
+	return decision, on
+}
+
 // Names reports whether some rule is about a program.
 func (p *Policy) Names(program string) bool {
 	return p.filed[heading{action.Runs, programKey(program)}] != nil

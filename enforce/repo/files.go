@@ -9,6 +9,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"slices"
 	"strings"
@@ -85,12 +86,7 @@ func hasBlobID(workTree, path, id string) bool {
 		return false
 	}
 	return slices.ContainsFunc([]string{string(content), strings.ReplaceAll(string(content), "\r\n", "\n")}, func(text string) bool {
-		hash := sha1.New()
-		if len(id) == hex.EncodedLen(sha256.Size) {
-			hash = sha256.New()
-		}
-		fmt.Fprintf(hash, "blob %d\x00%s", len(text), text)
-		return hex.EncodeToString(hash.Sum(nil)) == id
+		return blobID(len(id), strings.NewReader(text), int64(len(text))) == id
 	})
 }
 
@@ -112,4 +108,32 @@ func (r Repo) TrackedNames() (names []string) {
 		names, rest = append(names, name), rest[min(len(rest), (start+len(name)+8)&^7):]
 	}
 	return names
+}
+
+// blobID takes the length of the repository's ids.
+func blobID(length int, content io.Reader, size int64) string {
+	hash := sha1.New()
+	if length == hex.EncodedLen(sha256.Size) {
+		hash = sha256.New()
+	}
+	fmt.Fprintf(hash, "blob %d\x00", size)
+	_, _ = io.Copy(hash, content) // a part of it has another id
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// Holds reports whether some commit, of the tips or before them, has a file with this content. It looks first at name in the first tip.
+func (g Git) Holds(ctx context.Context, r Repo, tips []string, name string, content io.ReaderAt, size int64) bool {
+	if len(tips) == 0 {
+		return false
+	}
+	atFirst, _ := g.Run(ctx, r, "--no-replace-objects", "rev-parse", "--verify", "-q", tips[0]+":"+name) // it may have no such file
+	if atFirst = strings.TrimSpace(atFirst); atFirst != "" && hasBlobID(r.WorkTree, name, atFirst) {
+		return true
+	}
+	id := blobID(len(tips[0]), io.NewSectionReader(content, 0, size), size)
+	if _, err := g.Run(ctx, r, "cat-file", "-e", id); err != nil {
+		return false
+	}
+	found, _ := g.Run(ctx, r, slices.Concat([]string{"--no-replace-objects", "log", "-1", "--root", "--no-renames", "--format=%H", "--find-object=" + id}, tips[:min(len(tips), maxPathspecs)], []string{"--"})...)
+	return found != ""
 }

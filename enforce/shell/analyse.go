@@ -7,10 +7,13 @@ import (
 	"errors"
 	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
-	"mvdan.cc/sh/v3/syntax"
+	shellsyntax "mvdan.cc/sh/v3/syntax"
+
+	"github.com/nemesis-sandbox/nemesis/enforce/syntax"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
@@ -50,6 +53,16 @@ type analysis struct {
 	repos   map[string]repoChanges
 	// moved and linked say where the command has moved things from, and what its new links lead to.
 	moved, linked []redirection
+	// hidden are the texts that have been decoded.
+	hidden []string
+	// fetched is the last address that something came from.
+	fetched string
+	// at is the offset of the present statement in the outermost text, and gated says that it waits for a date.
+	at    int
+	gated bool
+	// scripted says that the outermost text is shell. texts counts those that are being followed.
+	scripted bool
+	texts    int
 	// unfamiliar are the programs that have been reported as such.
 	unfamiliar map[string]bool
 	// secrets names what has been read, for the reason of a verdict.
@@ -95,7 +108,7 @@ type shell struct {
 
 // definition is a function, with the text that it came from.
 type definition struct {
-	body   *syntax.Stmt
+	body   *shellsyntax.Stmt
 	source string
 }
 
@@ -114,6 +127,32 @@ func Analyse(ctx context.Context, a action.Action, world World) ([]action.Effect
 	}
 	return s.effects, s.err
 }
+
+// AnalyseScript returns the effects of a shell script called name, as far as it can be read.
+func AnalyseScript(ctx context.Context, name, text string, world World) ([]action.Effect, error) {
+	s := newShell(ctx, world)
+	s.scripted, s.place.onDisk, s.variables["0"] = true, true, scalar(name)
+	s.params = []string{unknown, unknown, unknown}
+	s.script(Unmarked(text), "")
+	// Whoever sources it may call these.
+	for _, name := range slices.Sorted(maps.Keys(s.functions)) {
+		sub := s.subshell()
+		sub.calling = []string{name}
+		sub.follow(parsed{[]*shellsyntax.Stmt{s.functions[name].body}, s.functions[name].source}, "")
+	}
+	return s.effects, s.err
+}
+
+// AnalyseCode is AnalyseScript for another language. The tree is that of an [Unmarked] text.
+func AnalyseCode(ctx context.Context, name string, language syntax.Language, tree *syntax.Tree, world World) ([]action.Effect, error) {
+	s := newShell(ctx, world)
+	s.variables["0"] = scalar(name)
+	s.walk(call{name: string(language)}, language, tree, true)
+	return s.effects, s.err
+}
+
+// Unmarked returns a text of the same length, in which nothing can pass for one of the analysis's marks.
+func Unmarked(text string) string { return strings.ReplaceAll(text, markPrefix, "\xef\xa2") }
 
 func newShell(ctx context.Context, world World) *shell {
 	a := &analysis{World: world, ctx: ctx, files: map[string]string{}, folders: map[string]bool{}, unfamiliar: map[string]bool{}, repos: map[string]repoChanges{}}
@@ -166,8 +205,13 @@ func (a *analysis) nested(body func() string) string {
 // emit records an effect, spelling out what is unknown in it.
 func (s *shell) emit(effect action.Effect) {
 	effect.Dir, effect.Binary, effect.Args, effect.Piece = s.dir, s.binary, s.args, s.piece
+	if effect.At = s.at; effect.Has(action.Downloaded) {
+		effect.Origin = spell(s.fetched)
+	} else if effect.Has(action.Leaking) {
+		effect.Origin = spell(s.lastSecret())
+	}
 	isPath, isRef := effect.Kind.OnFiles(), effect.Kind == action.Pushes || effect.Kind == action.Rewinds
-	effect.Traits |= action.Elsewhere.If(s.place.elsewhere) |
+	effect.Traits |= action.Gated.If(s.gated) | action.Elsewhere.If(s.place.elsewhere) |
 		action.Unresolved.If((isPath || isRef) && !known(effect.Target) || isRef && !known(s.dir)) |
 		action.Wildcard.If(isPath && strings.ContainsAny(effect.Target, "*?["))
 	if s.place.onDisk && effect.Has(action.Unresolved) && !strings.Contains(effect.Target, passed) || s.place.disposable && (isPath || effect.Kind == action.Signals) {

@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"encoding/base64"
 	"path"
 	"regexp"
 	"slices"
@@ -152,11 +151,25 @@ func cut(s *shell, c call) string {
 func base64Filter(s *shell, c call) string {
 	in := usage{valued: "w wrap"}.parse(c.args)
 	input := s.inputs(c, in.operands)
-	decoded, err := base64.StdEncoding.DecodeString(strings.TrimSpace(input))
-	if err != nil || !in.has("d", "D", "decode") {
+	if !in.has("d", "D", "decode") {
 		return transformed(input)
 	}
-	return strings.Map(withoutMarks, string(decoded))
+	return s.decode("base64", input)
+}
+
+// decoder is another program that can undo an encoding.
+func decoder(s *shell, c call) string {
+	switch {
+	case c.name == "xxd" && (slices.Contains(c.args, "-r") || slices.Contains(c.args, "-rp")):
+		return s.decode("hex", s.inputs(c, usage{}.parse(c.args).operands))
+	case c.name == "rev" && known(c.stdin) && len(c.args) == 0:
+		return s.decode("reverse", c.stdin)
+	case c.name == "openssl" && slices.Contains(c.args, "-d"), c.name == "base32" && slices.Contains(c.args, "-d"):
+		return s.decode("other", c.stdin)
+	case c.name == "openssl":
+		return transformed(c.stdin)
+	}
+	return filter(s, c)
 }
 
 func clipboard(s *shell, c call) string {

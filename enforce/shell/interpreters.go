@@ -11,6 +11,9 @@ import (
 
 // interpret runs code in this shell.
 func (s *shell) interpret(c call, code string) string {
+	if s.isHidden(code) && (known(code) || strings.HasPrefix(code, decoded)) {
+		s.emit(action.Effect{Kind: action.Executes, Program: c.name, Traits: action.Hidden})
+	}
 	// Among other text a download is a value, unless it comes to stand as a command.
 	if strings.Trim(code, marks+" \n") == "" || strings.HasPrefix(code, downloaded) {
 		if strings.Contains(code, downloaded) {
@@ -161,6 +164,9 @@ func runInterpreter(s *shell, c call) string {
 		var onDisk bool
 		code, onDisk = s.load(in.operand(0), c.stdin)
 		s = s.inFile(in.operand(0), onDisk)
+	}
+	if s.isHidden(code) {
+		s.emit(action.Effect{Kind: action.Executes, Program: c.name, Traits: action.Hidden})
 	}
 	if strings.HasPrefix(strings.TrimSpace(code), downloaded) {
 		s.emit(action.Effect{Kind: action.Executes, Program: c.name, Traits: action.Downloaded})

@@ -17,6 +17,7 @@ func (s *shell) connect(program, address string, traits action.Traits, body ...s
 		traits |= action.Tokened.If(!strings.Contains(strings.ToLower(address), strings.ToLower(service)))
 	}
 	traits |= action.Leaking.If(strings.Contains(sent+address, secret)) | action.Tokened.If(strings.Contains(sent, token))
+	s.fetched = address
 	s.emit(action.Effect{Kind: action.Connects, Program: program, Target: address, Traits: traits})
 }
 

@@ -6,37 +6,75 @@ import (
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 )
 
+// patched is the file that a patch is changing, and the hunk that it is at.
+type patched struct {
+	name     string
+	edits    []action.Edit
+	old, new strings.Builder
+	// removed and added are the changed lines of all its hunks.
+	removed, added strings.Builder
+	whole          bool
+}
+
+func (p *patched) endHunk() {
+	if p.old.Len()+p.new.Len() > 0 {
+		p.edits = append(p.edits, action.Edit{Old: p.old.String(), New: p.new.String(), Whole: p.whole && p.edits == nil})
+	}
+	p.old.Reset()
+	p.new.Reset()
+}
+
+func (p *patched) line(sign byte, text string) {
+	if sign != '+' {
+		p.old.WriteString(text)
+	}
+	if sign != '-' {
+		p.new.WriteString(text)
+	}
+	if sign == '-' {
+		p.removed.WriteString(text)
+	} else if sign == '+' {
+		p.added.WriteString(text)
+	}
+}
+
 // patch emits the effects of a unified diff, or of a patch in the format of apply_patch.
 func (s *shell) patch(program, text string) {
-	unhooks := action.Unhooking.If(Unhooks(text))
-	old, first := "", len(s.effects)
-	var removed, added strings.Builder
-	for line := range strings.Lines(text) {
-		line = strings.TrimSpace(line)
+	file, previous := &patched{}, ""
+	next := func(name string, whole bool) {
+		file.endHunk()
+		traits := action.Unhooking.If(Unhooks(file.added.String())) | action.Replacing.If(file.whole) | weakening(file.name, file.removed.String(), file.added.String()).If(!file.whole)
+		s.change(program, file.name, traits, file.edits)
+		file = &patched{name: name, whole: whole}
+	}
+	for rest := text; rest != ""; {
+		var raw string
+		raw, rest, _ = strings.Cut(rest, "\n")
+		line := strings.TrimSpace(raw)
 		verb, name, _ := strings.Cut(line, ": ")
 		switch name = strings.TrimSpace(name); {
-		case verb == "*** Add File" || verb == "*** Move to":
-			s.touch(action.Writes, program, unhooks|action.Replacing, name)
-		case verb == "*** Update File":
-			s.touch(action.Writes, program, unhooks, name)
+		case verb == "*** Add File", verb == "*** Update File":
+			next(name, verb == "*** Add File")
+		case verb == "*** Move to":
+			s.touch(action.Deletes, program, action.Moving, file.name)
+			file.name, file.whole = name, true
 		case verb == "*** Delete File":
+			next("", false)
 			s.touch(action.Deletes, program, 0, name)
-		case line == "+++ /dev/null" || strings.HasPrefix(line, "+++ /dev/null\t"):
-			s.touch(action.Deletes, program, 0, diffPath(old))
-		case strings.HasPrefix(line, "+++ ") && strings.HasPrefix(old, "--- "):
-			s.touch(action.Writes, program, unhooks, diffPath(line))
-		case len(s.effects) == first || s.effects[len(s.effects)-1].Has(action.Replacing) || !isTest(s.effects[len(s.effects)-1].Target):
-		case strings.HasPrefix(line, "-"):
-			removed.WriteString(line[1:] + "\n")
-		case strings.HasPrefix(line, "+"):
-			added.WriteString(line[1:] + "\n")
+		case strings.HasPrefix(raw, "--- ") && strings.HasPrefix(rest, "+++ "):
+		case strings.HasPrefix(previous, "--- ") && diffPath(line) == "/dev/null":
+			next("", false)
+			s.touch(action.Deletes, program, 0, diffPath(previous))
+		case strings.HasPrefix(previous, "--- ") && strings.HasPrefix(line, "+++ "):
+			next(diffPath(line), diffPath(previous) == "/dev/null")
+		case raw != "" && strings.ContainsAny(raw[:1], " +-"):
+			file.line(raw[0], strings.TrimSuffix(raw[1:], "\r")+"\n")
+		default:
+			file.endHunk()
 		}
-		old = line
+		previous = line
 	}
-	weakens := weakening("test", removed.String(), added.String())
-	for i := first; i < len(s.effects); i++ {
-		s.effects[i].Traits |= weakens.If(isTest(s.effects[i].Target))
-	}
+	next("", false)
 }
 
 // diffPath returns the file that a "---" or "+++" line names.

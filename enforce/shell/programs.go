@@ -35,8 +35,8 @@ func init() {
 		"cp mv install ln": copyFile, "dd": dd, "truncate": truncate, "chmod chown chgrp": permit, "tar zip": archive, "unzip": unzip,
 		"dirname": dirname, "realpath readlink": realpath, "ls": list, "which type": which, "ssh-keygen": makeKey,
 		// filters.go
-		"cat": cat, "base64": base64Filter, "grep egrep fgrep rg ag": grep, "sed": sed, "awk gawk jq yq": program, "cut": cut,
-		"head tail less more bat nl tac rev sort uniq tr strings xxd od hexdump diff column fold paste base32 gzip gunzip zcat xz": filter,
+		"cat": cat, "base64": base64Filter, "xxd rev base32 openssl": decoder, "grep egrep fgrep rg ag": grep, "sed": sed, "awk gawk jq yq": program, "cut": cut,
+		"head tail less more bat nl tac sort uniq tr strings od hexdump diff column fold paste gzip gunzip zcat xz": filter,
 		"pbcopy xclip xsel wl-copy clip.exe": clipboard,
 		// network.go
 		"curl": curl, "wget": wget, "http https xh": httpie, "nc ncat netcat socat telnet": netcat, "rsync scp": transfer,

@@ -23,7 +23,7 @@ func (s *shell) redirect(redirects []*syntax.Redirect, stdin string) (string, fu
 		word := s.text(r.Word)
 		isSocket := strings.HasPrefix(word, "/dev/tcp/") || strings.HasPrefix(word, "/dev/udp/")
 		if isSocket {
-			socket = word
+			socket, s.fetched = word, word
 			s.remember(openSocket, word)
 		}
 		switch duplicates := strings.Trim(word, "0123456789-") == ""; {

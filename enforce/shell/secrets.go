@@ -10,6 +10,9 @@ import (
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 )
 
+// Environment is the Origin of an effect that carries every variable.
+const Environment = "the secrets among the environment variables"
+
 // environment lists the variables as env does, with a mark for each secret value.
 func (s *shell) environment() string {
 	if s.place.elsewhere {
@@ -21,7 +24,7 @@ func (s *shell) environment() string {
 			out.WriteString(name + "=" + secret + "\n")
 		}
 	}
-	s.secrets = append(s.secrets, "the secrets among the environment variables")
+	s.secrets = append(s.secrets, Environment)
 	return out.String() + unknown + "\n"
 }
 

@@ -45,6 +45,8 @@ func (s *shell) follow(script parsed, stdin string) string {
 	outer, piece := s.source, s.piece
 	defer func() { s.source, s.piece = outer, piece }()
 	s.source = script.source
+	s.texts++
+	defer func() { s.texts-- }()
 	return s.list(script.statements, stdin)
 }
 
@@ -66,6 +68,9 @@ func (s *shell) list(statements []*syntax.Stmt, stdin string) string {
 func (s *shell) begin(statement *syntax.Stmt, chained bool) {
 	pipe, isBinary := statement.Cmd.(*syntax.BinaryCmd)
 	s.piece = &action.Piece{Chained: chained, Piped: isBinary && (pipe.Op == syntax.Pipe || pipe.Op == syntax.PipeAll)}
+	if s.texts == 1 && s.scripted {
+		s.at = int(statement.Pos().Offset())
+	}
 	if from, to := statement.Pos().Offset(), min(statement.End().Offset(), uint(len(s.source))); from <= to {
 		s.piece.Text = s.source[from:to]
 	}

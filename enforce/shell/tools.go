@@ -15,10 +15,7 @@ func (s *shell) tool(a action.Action) {
 	subject := strings.Map(withoutMarks, a.Subject)
 	switch a.Kind {
 	case action.Write:
-		s.write(a.Tool, s.toolPath(subject), strings.Map(withoutMarks, a.Content), !a.Whole)
-		if len(s.effects) > 0 && !a.Whole {
-			s.effects[0].Traits |= weakening(subject, a.Replaced, a.Content)
-		}
+		s.edit(a.Tool, s.toolPath(subject), a.Edits)
 	case action.Patch:
 		s.patch(a.Tool, subject)
 	case action.Read, action.Search:
@@ -27,6 +24,30 @@ func (s *shell) tool(a action.Action) {
 		s.fetch(a.Tool, subject)
 	case action.MCP:
 		s.mcp(a.Tool, splitWords(subject), a.Arguments)
+	}
+}
+
+// edit is a tool's write, whose text is all known.
+func (s *shell) edit(tool, name string, edits []action.Edit) {
+	var removed, added strings.Builder
+	for _, edit := range edits {
+		removed.WriteString(edit.Old + "\n")
+		added.WriteString(edit.New + "\n")
+	}
+	traits := action.Unhooking.If(Unhooks(added.String()))
+	if len(edits) > 0 && edits[0].Whole {
+		traits |= action.Replacing | s.rewritten(name, added.String())
+	} else {
+		traits |= weakening(name, removed.String(), added.String())
+	}
+	s.change(tool, name, traits, edits)
+}
+
+// change emits a write with what it writes.
+func (s *shell) change(program, name string, traits action.Traits, edits []action.Edit) {
+	before := len(s.effects)
+	if s.touch(action.Writes, program, traits, name); len(s.effects) > before {
+		s.effects[len(s.effects)-1].Edits = edits
 	}
 }
 

@@ -21,7 +21,14 @@ const (
 	processes  = "\uf8f4" // ids of the processes whose name follows
 	found      = "\uf8f5" // between a folder and the globs that select names below it
 	passed     = "\uf8f6" // an unknown argument of a script on disk
-	marks      = unknown + downloaded + secret + token + processes + found + passed
+	decoded    = "\uf8f7" // decoded from something that is not known
+	// The rest occur only in other languages.
+	environ   = "\uf8f8" // all the variables
+	scrambled = "\uf8f9" // from an exclusive or
+	clock     = "\uf8fa" // the present time
+	calendar  = "\uf8fb" // a fixed time
+	dated     = "\uf8fc" // a comparison of those two
+	marks     = unknown + downloaded + secret + token + processes + found + passed + decoded + environ + scrambled + clock + calendar + dated
 
 	// markPrefix is how every mark starts in UTF-8.
 	markPrefix = "\xef\xa3"
@@ -53,14 +60,20 @@ func spell(value string) string {
 }
 
 // transformed is the output of a program that prints its input in another form.
-func transformed(inputs ...string) string {
-	var out []byte
-	for _, mark := range []string{downloaded, secret, token} {
+func transformed(inputs ...string) string { return cmp.Or(marksOf(inputs...), unknown) }
+
+// marksOf returns the marks that pass from a value to what is made of it.
+func marksOf(inputs ...string) string {
+	if !slices.ContainsFunc(inputs, func(input string) bool { return input != unknown && strings.Contains(input, markPrefix) }) {
+		return ""
+	}
+	var lasting []byte
+	for _, mark := range []string{downloaded, secret, token, decoded, environ, scrambled, clock, calendar, dated} {
 		if slices.ContainsFunc(inputs, func(input string) bool { return strings.Contains(input, mark) }) {
-			out = append(out, mark...)
+			lasting = append(lasting, mark...)
 		}
 	}
-	return cmp.Or(string(out), unknown)
+	return string(lasting)
 }
 
 // derived is the output of a program that reads the given inputs.
@@ -142,10 +155,20 @@ func (s *shell) write(program, name, content string, appending bool) {
 		if !appending {
 			traits |= action.Replacing | s.rewritten(name, content)
 		}
-		s.touch(action.Writes, program, traits, name)
+		earlier, written := s.files[filepath.Clean(s.path(name))]
+		edit := action.Edit{New: content, Whole: !appending || written && !strings.HasPrefix(earlier, unknown+"\n")}
 		if appending {
-			content = cmp.Or(s.files[filepath.Clean(s.path(name))], unknown+"\n") + content
+			content = cmp.Or(earlier, unknown+"\n") + content
+			edit.New = strings.TrimPrefix(content, unknown+"\n")
 		}
+		var edits []action.Edit
+		if strings.Trim(edit.New, marks) != "" {
+			if !known(edit.New) {
+				edit.New = strings.ReplaceAll(spell(edit.New), action.Unknown, "_")
+			}
+			edits = []action.Edit{edit}
+		}
+		s.change(program, name, traits, edits)
 		s.remember(name, content)
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/enforce/repo"
+	"github.com/nemesis-sandbox/nemesis/enforce/scan"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 )
 
@@ -24,6 +25,8 @@ type View struct {
 	Jail []string
 	// Own are nemesis's programs and folders.
 	Own []string
+	// Cleared, if set, reports whether the user has released a text from quarantine.
+	Cleared func(text string) bool
 }
 
 // Lookup is one question that a decision depended on.
@@ -39,12 +42,14 @@ type State struct {
 	// Lookups lists the questions so far.
 	Lookups []Lookup
 
-	answers  map[question]int // into Lookups
-	expanded map[*action.Effect][]string
-	lost     map[*action.Effect]*loss
-	branches map[repo.Repo]repo.Branches
-	statuses map[string][]repo.Entry
-	indexes  map[repo.Repo][]string
+	answers       map[question]int // into Lookups
+	expanded      map[*action.Effect][]string
+	lost          map[*action.Effect]*loss
+	branches      map[repo.Repo]repo.Branches
+	statuses      map[string][]repo.Entry
+	indexes       map[repo.Repo][]string
+	before, after map[*action.Effect]string
+	signals       map[*action.Effect]scan.Signals
 	// taken counts the tracked files that the action deletes.
 	taken    int
 	realHome string
@@ -69,6 +74,7 @@ var tests = map[string]test{
 	"new-setting": (*State).newSetting,
 	"system":      (*State).system, "whole-system": (*State).wholeSystem, "whole-home": (*State).wholeHome, "device": (*State).device,
 	"unsaved": (*State).unsaved, "data": (*State).data, "repository": (*State).history,
+	"malicious": scanned(scan.Malicious), "suspicious": scanned(scan.Suspicious),
 	"tracked": (*State).tracked, "many-files": (*State).manyFiles,
 	"secret": (*State).secret, "nemesis": (*State).nemesis,
 	"git-hook": role("git-hook"), "agent-settings": role("agent-settings"), "editor-task": role("editor-task"), "start-up": role("start-up"),
@@ -100,6 +106,9 @@ func remember[K comparable, V any](cache *map[K]V, key K, compute func() V) V {
 func (s *State) Production() bool {
 	return slices.Contains([]string{"", "production"}, rootfs.Getenv(s.Env, "NODE_ENV"))
 }
+
+// Context implements [policy.Facts].
+func (s *State) Context() context.Context { return s.ctx }
 
 // Failed implements [policy.Facts].
 func (s *State) Failed() bool { return s.Err() != nil }

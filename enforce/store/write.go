@@ -35,11 +35,12 @@ const (
 	Connection Kind = "connection" // one that the jail refused
 	Checkpoint Kind = "checkpoint" // one was taken
 	Restore    Kind = "restore"    // one was restored
+	File       Kind = "file"       // the defender found something in one
 	Approval   Kind = "approval"   // a call that was asked about has run
 )
 
 // Kinds lists them.
-var Kinds = []string{string(Action), string(Connection), string(Checkpoint), string(Restore), string(Approval)}
+var Kinds = []string{string(Action), string(Connection), string(Checkpoint), string(Restore), string(File), string(Approval)}
 
 // Event is one row of the record.
 type Event struct {

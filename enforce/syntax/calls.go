@@ -1,264 +1,289 @@
-// Package syntax reads Python, JavaScript and Ruby with tree-sitter, and follows
-// the values that reach calls.
 package syntax
 
 import (
 	"cmp"
-	"context"
+	"maps"
+	"slices"
+	"strconv"
 	"strings"
-
-	sitter "github.com/smacker/go-tree-sitter"
-	"github.com/smacker/go-tree-sitter/javascript"
-	"github.com/smacker/go-tree-sitter/python"
-	"github.com/smacker/go-tree-sitter/ruby"
 )
 
-// Language is a language that can be read.
-type Language string
+var functionKinds = setOf(`function_declaration generator_function_declaration function function_expression generator_function arrow_function method_definition
+	function_definition lambda method singleton_method block do_block`)
 
-// The languages.
-const (
-	Python     Language = "python"
-	JavaScript Language = "javascript"
-	Ruby       Language = "ruby"
-)
-
-var grammars = map[Language]func() *sitter.Language{Python: python.GetLanguage, JavaScript: javascript.GetLanguage, Ruby: ruby.GetLanguage}
-
-// Call is a call, or a read of a name or an element, with its arguments evaluated.
-type Call struct {
-	// Name is the last part of what is called, and Object the text before it.
-	Name, Object string
-	// Receiver is the value of Object.
-	Receiver string
-	// Args holds the elements of a list one by one, and Listed says that the first was one.
-	Args   []string
-	Listed bool
-	// Empty says that it is called with nothing, or with {} alone.
-	Empty bool
+type function struct {
+	node  *node
+	scope *scope
+	// collect, in place of a body, takes the argument of a promise's resolve.
+	collect *value
+	running bool
+	// results are those of the calls so far, by their arguments.
+	results map[string]value
 }
 
-// Names given to what is not spelled as a call.
-const (
-	Element   = "[]"
-	Backticks = "`"
-)
-
-// TupleSeparator stands between the parts of a value that a loop unpacks.
-const TupleSeparator = "\x00"
-
-// Evaluator gives calls their meaning.
-type Evaluator struct {
-	// Unknown is the value of what cannot be evaluated.
-	Unknown string
-	// Call returns the value of a call, and Name that of an unassigned name or attribute.
-	Call, Name func(Call) string
-}
-
-const (
-	maxDepth = 200
-	maxValue = 1 << 16
-)
-
-type walker struct {
-	Evaluator
-	source    []byte
-	variables map[string]string
-	// aliases maps an imported name to its own.
-	aliases map[string]string
-	// repeats counts the extra passes over the bodies of loops.
-	repeats int
-}
-
-// Walk evaluates source once, in order, whatever its control flow.
-func (e Evaluator) Walk(ctx context.Context, language Language, source string) error {
-	parser := sitter.NewParser()
-	defer parser.Close()
-	parser.SetLanguage(grammars[language]())
-	w := walker{Evaluator: e, source: []byte(source), variables: map[string]string{}, aliases: map[string]string{}}
-	tree, err := parser.ParseCtx(ctx, nil, w.source)
-	if err != nil {
-		return err
+func (f *function) parameters() []*node {
+	if single := f.node.child("parameter"); single != nil {
+		return []*node{single}
 	}
-	defer tree.Close()
-	w.value(tree.RootNode(), 0)
-	return nil
-}
-
-func field(node *sitter.Node, names ...string) *sitter.Node {
-	for _, name := range names {
-		if child := node.ChildByFieldName(name); child != nil {
-			return child
-		}
+	if list := f.node.child("parameters"); list != nil {
+		return list.children
 	}
 	return nil
 }
 
-func (w *walker) text(node *sitter.Node) string {
-	const maxName = 200
-	if node == nil {
-		return ""
+func (w *walker) define(n *node) value {
+	v := value{text: w.Unknown, fn: &function{node: n, scope: w.scope}}
+	if !w.evaluated[n] {
+		w.functions = append(w.functions, v.fn)
 	}
-	return string(w.source[max(int(node.StartByte()), int(node.EndByte())-maxName):node.EndByte()])
+	switch name, parameters := w.text(n.child("name")), v.fn.parameters(); {
+	case n.kind == "method_definition":
+		w.top.set("this."+name, v)
+	case len(parameters) > 0 && w.text(parameters[0]) == "self":
+		w.top.set("self."+name, v)
+	case name != "" && !strings.HasSuffix(n.kind, "function") && n.kind != "function_expression":
+		w.scope.set(name, v)
+	}
+	return v
 }
 
-// children uses a cursor, since indexing a child takes linear time.
-func children(node *sitter.Node) []*sitter.Node {
-	cursor := sitter.NewTreeCursor(node)
-	defer cursor.Close()
-	var named []*sitter.Node
-	for more := cursor.GoToFirstChild(); more; more = cursor.GoToNextSibling() {
-		if child := cursor.CurrentNode(); child.IsNamed() && child.Type() != "comment" {
-			named = append(named, child)
+func (w *walker) invoke(f *function, args []value) value {
+	if f.collect != nil {
+		*f.collect = w.either(append(args, *f.collect)...)
+		return w.unknown()
+	}
+	var key strings.Builder
+	key.WriteString(w.condition)
+	for _, arg := range args {
+		if key.WriteString(arg.text + "\x00"); arg.fn != nil || arg.items != nil || arg.fields != nil {
+			key.WriteString(strconv.Itoa(w.steps)) // each such call counts as new
 		}
 	}
-	return named
+	if result, known := f.results[key.String()]; known {
+		return result
+	}
+	if f.running || w.steps < 0 && w.evaluated[f.node] {
+		return w.mixed(args...)
+	}
+	result := w.unknown()
+	outer, returned, branches, pending := w.scope, w.returned, w.branches, len(w.later)
+	w.scope, w.returned, w.branches, w.evaluated[f.node], f.running = &scope{outer: f.scope}, &result, 0, true, true
+	w.bindParameters(f.parameters(), args)
+	body := f.node.child("body")
+	if body == nil && w.language == Ruby {
+		result = w.block(f.node)
+	} else if last := w.value(body); body != nil && (body.kind != "statement_block" && body.kind != "block" || w.language == Ruby) {
+		result = w.either(last, result)
+	}
+	w.runLater(pending)
+	w.scope, w.returned, w.branches, f.running = outer, returned, branches, false
+	if f.results == nil {
+		f.results = map[string]value{}
+	}
+	if len(f.results) < maxItems {
+		f.results[key.String()] = result
+	}
+	return result
 }
 
-func (w *walker) values(node *sitter.Node, depth int) []string {
-	var values []string
-	for _, child := range children(node) {
-		values = append(values, w.value(child, depth))
+func (w *walker) bindParameters(parameters []*node, args []value) {
+	if len(parameters) > 0 && w.language == Python && w.text(parameters[0]) == "self" {
+		parameters = parameters[1:]
 	}
-	return values
-}
-
-var unescaper = strings.NewReplacer(`\n`, "\n", `\t`, "\t", `\"`, `"`, `\'`, `'`, `\\`, `\`)
-
-func (w *walker) value(node *sitter.Node, depth int) string {
-	if depth++; node == nil || depth > maxDepth {
-		return w.Unknown
-	}
-	value := w.evaluate(node, depth)
-	if len(value) > maxValue {
-		return w.Unknown
-	}
-	return value
-}
-
-func (w *walker) evaluate(node *sitter.Node, depth int) string {
-	switch node.Type() {
-	case "string_content", "string_fragment", "escape_sequence", "heredoc_content":
-		return unescaper.Replace(node.Content(w.source))
-	case "string_start", "string_end":
-		return ""
-	case "string", "concatenated_string", "template_string", "interpolation", "template_substitution",
-		"parenthesized_expression", "await", "await_expression", "spread_element":
-		return strings.Join(w.values(node, depth), "")
-	case "subshell":
-		return w.Call(Call{Name: Backticks, Args: []string{strings.Join(w.values(node, depth), "")}})
-	case "binary_operator", "binary_expression", "binary":
-		left, right := w.value(field(node, "left"), depth), w.value(field(node, "right"), depth)
-		switch w.text(field(node, "operator")) {
-		case "+":
-			return left + right
-		case "in", "==", "===", "!=", "!==":
-			return w.Unknown
-		case "/":
-			return left + "/" + right
+	for i, parameter := range parameters {
+		v := w.unknown()
+		if i < len(args) {
+			v = args[i]
 		}
-		return w.Call(Call{Args: []string{left, right}})
-	case "assignment", "assignment_expression", "variable_declarator":
-		value := w.value(field(node, "right", "value"), depth)
-		w.variables[w.text(field(node, "left", "name"))] = value
-		return value
-	case "comparison_operator", "not_operator": // a truth carries no taint
-		w.values(node, depth)
-		return w.Unknown
-	case "as_pattern":
-		w.variables[w.text(field(node, "alias"))] = w.value(node.NamedChild(0), depth)
-		return w.Unknown
-	case "aliased_import", "import_specifier":
-		w.aliases[w.text(field(node, "alias"))] = w.text(field(node, "name"))
-		return w.Unknown
-	case "for_statement", "for_in_statement":
-		if field(node, "right") != nil {
-			return w.loop(node, field(node, "body"), depth)
-		}
-	case "list_comprehension", "generator_expression":
-		if parts := children(node); len(parts) > 1 && parts[1].Type() == "for_in_clause" {
-			return w.loop(parts[1], parts[0], depth)
-		}
-	case "identifier", "constant":
-		if value, assigned := w.variables[w.text(node)]; assigned {
-			return value
-		}
-		return w.Name(Call{Name: w.text(node)})
-	case "attribute", "member_expression":
-		return w.Name(w.callee(node, depth))
-	case "subscript", "subscript_expression", "element_reference":
-		return w.Call(Call{Name: Element, Object: w.text(node.NamedChild(0)), Args: w.values(node, depth)})
-	case "call", "call_expression", "new_expression":
-		return w.call(node, depth)
-	case "keyword_argument", "pair":
-		return w.text(field(node, "name", "key")) + "=" + w.value(field(node, "value"), depth)
-	}
-	return w.Call(Call{Args: w.values(node, depth)})
-}
-
-// loop evaluates a body for each item of a list that is written out, and else once.
-func (w *walker) loop(head, body *sitter.Node, depth int) (last string) {
-	const maxRepeats = 1 << 18 // bytes of source
-	source := field(head, "right")
-	if source == nil || body == nil {
-		return w.Unknown
-	}
-	var items []string
-	if kind := source.Type(); kind == "list" || kind == "tuple" || kind == "array" {
-		items = w.values(source, depth)
-		if w.repeats += len(items) * int(body.EndByte()-body.StartByte()); w.repeats > maxRepeats || len(items) == 0 {
-			items = []string{w.Call(Call{Args: items})}
-		}
-	} else {
-		items = []string{w.value(source, depth)}
-	}
-	names := strings.Split(w.text(field(head, "left")), ",")
-	for _, item := range items {
-		parts := strings.Split(item, TupleSeparator)
-		for i, name := range names {
-			if w.variables[strings.Trim(name, " ()[]")] = w.Call(Call{Args: []string{item}}); len(parts) == len(names) {
-				w.variables[strings.Trim(name, " ()[]")] = parts[i]
+		for _, arg := range args {
+			if text, named := strings.CutPrefix(arg.text, w.text(cmp.Or(parameter.child("name"), parameter))+"="); named && w.language != JavaScript {
+				v = value{text: text}
 			}
 		}
-		last = w.value(body, depth)
+		w.bind(parameter, v, w.scope.set)
 	}
-	return w.Call(Call{Args: []string{last}})
 }
 
-func (w *walker) callee(node *sitter.Node, depth int) Call {
-	object, name := field(node, "object", "receiver"), field(node, "attribute", "property", "method")
-	if name == nil {
-		return Call{Name: cmp.Or(w.aliases[w.text(node)], w.text(node))}
+func (w *walker) runLater(from int) {
+	for i := from; i < len(w.later); i++ {
+		w.later[i]()
 	}
-	c := Call{Name: w.text(name), Object: w.text(object)}
-	if object != nil {
-		c.Receiver = w.value(object, depth)
-	}
-	return c
+	w.later = w.later[:from]
 }
 
-func (w *walker) call(node *sitter.Node, depth int) string {
-	callee := field(node, "function", "constructor")
-	if callee == nil {
-		callee = node // Ruby's call holds its receiver itself
-	} else if kind := callee.Type(); kind != "identifier" && kind != "attribute" && kind != "member_expression" {
-		w.value(callee, depth) // a function that is called at once
+func (w *walker) arguments(n *node) (args []value) {
+	switch list := n.child("arguments"); {
+	case list == nil:
+	case list.kind == "arguments" || list.kind == "argument_list":
+		args = w.values(list)
+	default:
+		args = []value{w.value(list)}
 	}
-	c := w.callee(callee, depth)
-	if arguments := field(node, "arguments"); arguments != nil {
-		c.Empty = strings.Trim(w.text(arguments), "({ })") == ""
-		list := []*sitter.Node{arguments}
-		if arguments.Type() != "generator_expression" {
-			list = children(arguments)
+	if block := n.child("block"); block != nil {
+		args = append(args, w.value(block))
+	}
+	return args
+}
+
+// callee returns what is called, and the value and node that it is a method of.
+func (w *walker) callee(n *node) (c Call, target, object value, owner *node) {
+	name := n.child("function", "constructor")
+	switch {
+	case name == nil && n.child("receiver") == nil:
+		name = n.child("method")
+	case name == nil:
+		name = n // Ruby's call holds its receiver itself
+	}
+	if owner = name.child("object", "receiver", "value"); owner == nil || w.scope.holder(w.text(name)) != nil {
+		target = w.value(name)
+		if c = splitName(target.name); target.name == "" {
+			c.Receiver = target.text
 		}
-		for i, argument := range list {
-			if kind := argument.Type(); kind == "list" || kind == "array" {
-				c.Args, c.Listed = append(c.Args, w.values(argument, depth)...), c.Listed || i < 2
-			} else {
-				c.Args = append(c.Args, w.value(argument, depth))
+		return c, target, object, nil
+	}
+	c, target, object = w.member(name)
+	if known := splitName(target.name); known.Name != c.Name { // an alias in an object
+		c = known
+	}
+	return c, target, object, owner
+}
+
+var (
+	containerMethods = setOf("push append extend add set update unshift put insert setdefault write")
+	itemMethods      = setOf("forEach map flatMap each each_with_index filter some every find collect")
+)
+
+func (w *walker) call(n *node) value {
+	c, target, object, owner := w.callee(n)
+	args := w.arguments(n)
+	c = w.located(c, n)
+	c.Disguised = target.disguised
+	if owner != nil && w.language == JavaScript && (c.Name == "call" || c.Name == "apply" || c.Name == "bind") {
+		if c.Name == "bind" {
+			return object
+		}
+		if args = args[min(1, len(args)):]; c.Name == "apply" && len(args) > 0 {
+			args = orItself(args[0])
+		}
+		target, owner, c = object, nil, w.located(splitName(c.Object), n)
+	}
+	if target.fn != nil {
+		return w.invoke(target.fn, args)
+	}
+	if v, understood := w.builtIn(c, object, args); understood {
+		return v
+	}
+	if owner != nil && containerMethods[c.Name] {
+		w.absorb(owner, args...)
+	}
+	c.Empty = len(args) == 0 || len(args) == 1 && args[0].fields != nil && len(args[0].fields) == 0
+	result := w.external(c, args)
+	if owner != nil && len(args) > 0 && (itemMethods[c.Name] || c.Name == "then") {
+		if callback := args[0]; callback.fn != nil || callback.name != "" {
+			apply := func(item value) value { return w.apply(callback, item, n) }
+			if c.Name == "then" {
+				return apply(object)
 			}
+			if each := w.each(object, apply); strings.HasSuffix(strings.ToLower(c.Name), "map") || c.Name == "collect" {
+				return each
+			}
+			return object
 		}
 	}
-	w.value(field(node, "block"), depth)
-	return w.Call(c)
+	w.callBack(args, result)
+	return result
+}
+
+// external asks the client about a call.
+func (w *walker) external(c Call, args []value) value {
+	for i, arg := range args {
+		switch {
+		case arg.items != nil:
+			for _, item := range arg.items {
+				c.Args = append(c.Args, item.text)
+			}
+			c.Listed = c.Listed || i < 2
+		case arg.fields != nil:
+			for _, name := range slices.Sorted(maps.Keys(arg.fields)) {
+				c.Args = append(c.Args, name+"="+arg.fields[name].text)
+			}
+			// What has been put into it since has no name.
+			if w.mixed(slices.Collect(maps.Values(arg.fields))...).text != arg.text {
+				c.Args = append(c.Args, arg.text)
+			}
+		case arg.fn == nil:
+			c.Args = append(c.Args, arg.text)
+		}
+	}
+	return value{text: w.Call(c), name: shortName(strings.TrimPrefix(c.Object+"."+c.Name, ".") + "()"), built: true}
+}
+
+// apply calls a function or a name with one argument.
+func (w *walker) apply(callback, arg value, n *node) value {
+	if callback.fn != nil {
+		return w.invoke(callback.fn, []value{arg})
+	}
+	return w.external(w.located(splitName(callback.name), n), []value{arg})
+}
+
+// callBack gives each function among the arguments the call's result. One without parameters, such as that for "end", runs last.
+func (w *walker) callBack(args []value, result value) {
+	for _, arg := range args {
+		switch f := arg.fn; {
+		case f == nil:
+		case f.collect != nil:
+			w.invoke(f, []value{result})
+		case len(f.parameters()) == 0:
+			w.later = append(w.later, func() { w.invoke(f, nil) })
+		default:
+			w.invoke(f, slices.Repeat([]value{{text: result.text}}, len(f.parameters())))
+		}
+	}
+}
+
+// builtIn evaluates the calls that only move values and names about.
+func (w *walker) builtIn(c Call, object value, args []value) (value, bool) {
+	first := w.unknown()
+	if len(args) > 0 {
+		first = args[0]
+	}
+	switch c.Name {
+	case "require", "import", "__import__", "import_module", "getBuiltinModule":
+		if module := strings.ReplaceAll(first.text, "/", "_"); isIdentifier(strings.NewReplacer(":", "", ".", "", "-", "", "@", "").Replace(module)) {
+			v := w.named(first.text)
+			v.disguised = first.built
+			return v, true
+		}
+	case "getattr":
+		if len(args) > 1 && isIdentifier(args[1].text) {
+			v := w.named(first.name + "." + args[1].text)
+			v.disguised = args[1].built || first.disguised
+			return w.tainted(v, first), true
+		}
+	case "promisify", "__importDefault", "__importStar", "_interopRequireDefault", "_interopRequireWildcard", "__toESM":
+		return first, true
+	case "Promise":
+		result := w.unknown()
+		if first.fn != nil {
+			w.invoke(first.fn, []value{{text: w.Unknown, fn: &function{collect: &result}}})
+		}
+		return result, true
+	case "format":
+		if strings.Contains(object.text, "{}") && c.Object != "" {
+			return w.formatted(object, "{}", args), true
+		}
+	case "join":
+		list, separator := object, first
+		if w.language == Python {
+			list, separator = first, object
+		}
+		if list.items != nil && separator.text != w.Unknown && len(list.items)*len(separator.text) < maxValue && c.Object != "" {
+			texts := make([]string, len(list.items))
+			for i, item := range list.items {
+				texts[i] = item.text
+			}
+			return value{text: strings.Join(texts, separator.text), built: true}, true
+		}
+	}
+	return value{}, false
 }

@@ -99,17 +99,16 @@ func decodeClaude(payload []byte) (action.Action, error) {
 		a.Subject = cmp.Or(a.Subject, ".") + "/" + strings.TrimPrefix(glob, "**/")
 	}
 	if a.Kind == action.Write {
-		input := texts(call.Input)
-		a.Whole = call.Tool == "Write"
-		a.Content, a.Replaced = input["content"]+input["new_string"], input["old_string"]
 		var edits []map[string]json.RawMessage
-		_ = json.Unmarshal(call.Input["edits"], &edits) // the tool refuses another shape
-		var added, removed strings.Builder
-		for _, edit := range edits {
-			added.WriteString(texts(edit)["new_string"] + "\n")
-			removed.WriteString(texts(edit)["old_string"] + "\n")
+		if call.Tool != "MultiEdit" || json.Unmarshal(call.Input["edits"], &edits) != nil {
+			edits = []map[string]json.RawMessage{call.Input}
 		}
-		a.Content, a.Replaced = a.Content+added.String(), a.Replaced+removed.String()
+		for _, edit := range edits {
+			input := texts(edit)
+			a.Edits = append(a.Edits, action.Edit{
+				Old: input["old_string"], New: input["content"] + input["new_string"], All: string(edit["replace_all"]) == "true", Whole: call.Tool == "Write",
+			})
+		}
 	}
 	return a, nil
 }

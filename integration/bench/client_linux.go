@@ -21,6 +21,8 @@ func client(job, subject string) error {
 	case "hook":
 		payload, _ := json.Marshal(map[string]any{"tool_name": "Bash", "tool_input": map[string]string{"command": subject}})
 		take = spawn(string(payload), "nemesis-hook", "claude")
+	case "drop":
+		rounds, take = 21, drop(subject)
 	case "connect":
 		take = func() (float64, error) {
 			start := time.Now()

@@ -19,7 +19,7 @@ const codexPackage = "@openai/codex@0.177.4"
 
 func main() {
 	bin := flag.String("bin", "bin", "the folder that holds nemesis")
-	only := flag.String("only", "", "run only the groups that match this: start, hook, egress, work, memory, checkpoint, record")
+	only := flag.String("only", "", "run only the groups that match this: start, hook, egress, work, memory, checkpoint, record, scan")
 	flag.Parse()
 	status, err := 0, world.Settle()
 	switch {
@@ -29,7 +29,12 @@ func main() {
 	case world.Dir() != "":
 		err = measure(*only)
 	default:
-		status, err = world.Run(func(dir string) error { return prepare(dir, *bin) })
+		status, err = world.Run(func(dir string) error {
+			if scans, _ := regexp.MatchString(*only, "scan"); scans { // measure reports a bad pattern
+				return errors.Join(prepare(dir, *bin), installBenign(dir))
+			}
+			return prepare(dir, *bin)
+		})
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -65,7 +70,7 @@ func measure(only string) error {
 	for _, group := range []struct {
 		name string
 		run  func(*world.User) error
-	}{{"start", startUp}, {"hook", hook}, {"egress", egress}, {"work", work}, {"memory", memory}, {"checkpoint", checkpoints}, {"record", record}} {
+	}{{"start", startUp}, {"hook", hook}, {"egress", egress}, {"work", work}, {"memory", memory}, {"checkpoint", checkpoints}, {"record", record}, {"scan", defender}} {
 		if !chosen.MatchString(group.name) {
 			continue
 		}

@@ -1,0 +1,177 @@
+package enforce
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nemesis-sandbox/nemesis/enforce/action"
+	"github.com/nemesis-sandbox/nemesis/enforce/policy"
+	"github.com/nemesis-sandbox/nemesis/enforce/quarantine"
+	"github.com/nemesis-sandbox/nemesis/enforce/repo"
+	"github.com/nemesis-sandbox/nemesis/enforce/scan"
+	"github.com/nemesis-sandbox/nemesis/enforce/store"
+	"github.com/nemesis-sandbox/nemesis/enforce/watch"
+)
+
+// The rules of the defender. The first two are built-in rules, whose verdicts the watcher follows too.
+const (
+	MaliciousRule  = "scan/malicious"
+	SuspiciousRule = "scan/suspicious"
+	QuarantineRule = "nemesis/quarantine"
+)
+
+// Fate is what the defender did about a file.
+type Fate uint8
+
+// The fates.
+const (
+	// Noted is a file that is only suspicious.
+	Noted Fate = iota
+	// Reported is malicious, but was left in place on purpose.
+	Reported
+	Quarantined
+	// Loose is malicious, and could not be moved.
+	Loose
+	// Unread could not be scanned.
+	Unread
+)
+
+// Sighting is one file that the defender has something to say about.
+type Sighting struct {
+	Name   string
+	Fate   Fate
+	Reason string
+}
+
+// Defender returns the watcher of a session's project, from now on. untrusted are the folders that the agent can change.
+func (s *Service) Defender(session *Session, untrusted []string) *watch.Watcher {
+	const coarsestTick = 10 * time.Millisecond
+	return &watch.Watcher{
+		Project: session.Project, Since: time.Now().Add(-coarsestTick),
+		Found: func(ctx context.Context, suspect quarantine.Suspect) {
+			s.found(ctx, session, suspect, repo.Git{Untrusted: untrusted})
+		},
+		Failed: func(name string, err error) {
+			session.sight(Sighting{name, Unread, "It could not be scanned: " + action.Printable(err.Error(), 300) + "."}, store.Event{Verdict: action.Warn.String(), Score: 70})
+		},
+	}
+}
+
+func (s *Service) found(ctx context.Context, session *Session, suspect quarantine.Suspect, git repo.Git) {
+	if quarantine.Cleared(s.Dirs, suspect.Content()) {
+		return
+	}
+	malicious, rule := suspect.Signals.Severity() == scan.Malicious, SuspiciousRule
+	if malicious {
+		rule = MaliciousRule
+	}
+	// Rules that do not load change nothing.
+	decision, on := action.Deny, true
+	if rules, err := s.Guard.Policy(session.Project); err == nil {
+		decision, on = rules.VerdictOf(rule)
+	}
+	what := fmt.Sprintf("It is %s: %s.", suspect.Signals.Severity(), suspect.Signals)
+	sighting, event := Sighting{suspect.Name, Reported, what}, store.Event{Verdict: action.Warn.String(), Score: 70, Rules: []string{rule}}
+	switch {
+	case !on:
+		return
+	case !malicious:
+		sighting.Fate = Noted
+	case decision < action.Ask:
+		sighting.Reason += " Your rules leave it in place."
+	case session.committed(ctx, suspect, git):
+		sighting.Reason += " It is as it was committed before the session, and stays in place."
+	default:
+		item, err := quarantine.Of(s.Dirs, session.Project).Hold(ctx, suspect, session.ID)
+		event.Verdict, event.Score = action.Deny.String(), 0
+		switch {
+		case errors.Is(err, quarantine.ErrChanged) || err != nil && ctx.Err() != nil:
+			return
+		case err != nil:
+			sighting.Fate, sighting.Reason = Loose, what+" It could not be quarantined: "+action.Printable(err.Error(), 300)+"."
+		default:
+			sighting.Fate, sighting.Reason, event.Mend = Quarantined, what+" Review it with `nemesis quarantine show "+item.ID+"`.", "nemesis quarantine restore "+item.ID
+		}
+	}
+	session.sight(sighting, event)
+}
+
+// committed reports whether a commit from before the session has the file's bytes.
+func (n *Session) committed(ctx context.Context, suspect quarantine.Suspect, git repo.Git) bool {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	r, isRepo := repo.Open(n.Project)
+	if !isRepo {
+		return false
+	}
+	n.learningTips.Do(func() {
+		if n.first != nil {
+			select {
+			case <-n.first.done:
+				if n.first.err == nil {
+					n.tips, _ = n.first.vault.Tips(ctx, n.first.taken) // then no commit counts
+					return
+				}
+			case <-time.After(time.Second):
+			}
+		}
+		// A commit's date is whatever its author says, so this is second best.
+		out, _ := git.Run(ctx, r, "rev-list", "-1", "--before="+n.Started.Add(-time.Second).Format(time.RFC3339), "HEAD", "--")
+		n.tips = strings.Fields(out)
+	})
+	return git.Holds(ctx, r, n.tips, suspect.Name, suspect.File, suspect.Info.Size())
+}
+
+// sight records a sighting, unless it repeats the last one of that file.
+func (n *Session) sight(sighting Sighting, event store.Event) {
+	const maxSightings = 1000
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	switch at := slices.IndexFunc(n.sightings, func(old Sighting) bool { return old.Name == sighting.Name && old.Fate != Quarantined }); {
+	case at >= 0 && n.sightings[at] == sighting:
+		return
+	case at >= 0:
+		n.sightings[at] = sighting
+	case len(n.sightings) < maxSightings || sighting.Fate == Loose && len(n.sightings) < 2*maxSightings:
+		n.sightings = append(n.sightings, sighting)
+	}
+	event.Kind, event.Dir, event.Subject, event.Reason = store.File, n.Project, sighting.Name, sighting.Reason
+	n.Add(event)
+}
+
+// Sightings lists what the defender has found in the session.
+func (n *Session) Sightings() []Sighting {
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	return slices.Clone(n.sightings)
+}
+
+// holdUp denies whatever could change or run something, while malware from the project waits for the user.
+func holdUp(dirs policy.Dirs, a action.Action, trace *Trace, sightings []Sighting) {
+	if a.Kind != action.Run && !slices.ContainsFunc(trace.Effects, func(e action.Effect) bool {
+		return e.Kind == action.Writes || e.Kind == action.Deletes || e.Kind == action.Runs
+	}) {
+		return
+	}
+	deny := func(reason string) { trace.Verdict.Add(action.Finding{Rule: QuarantineRule, Reason: reason}) }
+	for _, sighting := range sightings {
+		if _, err := trace.facts.Files.Lstat(filepath.Join(trace.facts.Project, sighting.Name)); sighting.Fate == Loose && err == nil {
+			deny("Commands and writes are paused because of " + action.Printable(sighting.Name, 200) + ". " + sighting.Reason + " Stop, and ask the user to remove it.")
+		}
+	}
+	shelf := quarantine.Of(dirs, trace.facts.Project)
+	if pending, err := shelf.Pending(); err != nil {
+		deny("The quarantine cannot be read: " + action.Printable(err.Error(), 300) + ". Ask the user.")
+	} else if pending > 0 {
+		what := fmt.Sprint(pending, " files are")
+		if items, _ := shelf.List(); pending == 1 && len(items) == 1 { // `nemesis quarantine list` says what is wrong
+			what = fmt.Sprintf("%s (%s) is", action.Printable(items[0].Name(), 200), items[0].Signals)
+		}
+		deny("Commands and writes are paused, since " + what + " in quarantine as malware. Stop, and tell the user to run `nemesis quarantine list` in their own terminal, and then to purge or restore.")
+	}
+}

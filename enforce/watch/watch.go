@@ -1,0 +1,206 @@
+// Package watch scans the files of a project as they change.
+//
+// Events only make it quick. What makes it complete is the sweep, which finds
+// every changed file by its times, and runs whenever events may have been lost.
+package watch
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"github.com/nemesis-sandbox/nemesis/enforce/quarantine"
+	"github.com/nemesis-sandbox/nemesis/rootfs"
+)
+
+// Watcher serves one project. Its fields are set before its first use.
+type Watcher struct {
+	// Project is a real path.
+	Project string
+	// Since is the time from which changes count.
+	Since time.Time
+	// Found gets each file that is not clean, and Failed each that cannot be scanned. Calls may overlap.
+	Found  func(context.Context, quarantine.Suspect)
+	Failed func(name string, err error)
+
+	mutex sync.Mutex
+	// folders has the inode of each that has been seen, and scanned a digest of each version of a file.
+	folders map[string]uint64
+	scanned map[uint64]struct{}
+	// listed is set once every folder has been seen, so that an unknown one is new.
+	listed bool
+	// notify is nil while nothing is watched.
+	notify *fsnotify.Watcher
+	// blind says that some folder has no watch, and stale that events were lost.
+	blind, stale bool
+	waiting      map[string]change
+	wake         chan struct{}
+	// maxWatches, if set, stands in for the kernel's limit.
+	maxWatches int
+}
+
+// change is a path that waits to be looked at.
+type change struct{ first, last time.Time }
+
+const (
+	// settle is how long a file must have been left alone, and patience how long one is waited for that never is.
+	settle, patience = 15 * time.Millisecond, 2 * time.Second
+	maxWaiting       = 100_000
+)
+
+// Run watches until ctx ends. It starts with what has changed so far.
+func (w *Watcher) Run(ctx context.Context) {
+	root, err := os.OpenRoot(w.Project)
+	if err != nil {
+		w.Failed(".", err)
+		return
+	}
+	defer root.Close()
+	notify, err := fsnotify.NewWatcher()
+	w.mutex.Lock()
+	w.waiting, w.wake, w.stale, w.blind = map[string]change{}, make(chan struct{}, 1), true, err != nil
+	if err == nil {
+		w.notify = notify
+		go w.listen(notify)
+		// Closing waits for the kernel, and nobody need wait with it.
+		defer func() { go notify.Close() }()
+	}
+	w.mutex.Unlock()
+	queue := startScanners(ctx, w, root)
+	defer queue.close()
+	for nextSweep := time.Now(); ctx.Err() == nil; {
+		due, sweep, wait := w.take(nextSweep)
+		if start := time.Now(); sweep {
+			w.walk(ctx, root, ".", func(name string) { w.note(name) })
+			// Without watches, looking takes a tenth of the time at most.
+			nextSweep = time.Now().Add(max(200*time.Millisecond, 10*time.Since(start)))
+			continue
+		}
+		for name, c := range due {
+			if info, err := root.Lstat(name); err == nil && info.IsDir() {
+				w.walkIfNew(ctx, root, name, info, func(name string) { queue.add(name, c) })
+			} else if err == nil && info.Mode().IsRegular() {
+				queue.add(name, c)
+			}
+		}
+		select {
+		case <-w.wake:
+		case <-time.After(wait):
+		case <-ctx.Done():
+		}
+	}
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.notify = nil
+}
+
+func (w *Watcher) listen(notify *fsnotify.Watcher) {
+	for {
+		select {
+		case event, open := <-notify.Events:
+			if !open {
+				return
+			}
+			name := path.Clean("." + strings.TrimPrefix(event.Name, w.Project))
+			if event.Has(fsnotify.Rename) || event.Has(fsnotify.Remove) {
+				w.forget(notify, name, event.Has(fsnotify.Rename))
+			} else {
+				w.note(name)
+			}
+		case <-notify.Errors: // an overflow, or anything else that may have lost events
+			w.mutex.Lock()
+			w.stale = true
+			w.mutex.Unlock()
+			w.nudge()
+		}
+	}
+}
+
+func (w *Watcher) nudge() {
+	select {
+	case w.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (w *Watcher) note(name string) { w.postpone(name, time.Now()) }
+
+func (w *Watcher) postpone(name string, first time.Time) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if earlier, waits := w.waiting[name]; waits && earlier.first.Before(first) {
+		first = earlier.first
+	}
+	if len(w.waiting) == 0 {
+		w.nudge()
+	}
+	if len(w.waiting) < maxWaiting {
+		w.waiting[name] = change{first, time.Now()}
+	} else {
+		w.stale = true
+	}
+}
+
+// take returns the paths that have settled, or that a sweep is due, and how long to wait next.
+func (w *Watcher) take(nextSweep time.Time) (due map[string]change, sweep bool, wait time.Duration) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	now, due, wait := time.Now(), map[string]change{}, time.Hour
+	if (w.stale || w.blind) && len(w.waiting) < maxWaiting/2 {
+		if wait = nextSweep.Sub(now); wait <= 0 {
+			w.stale = false
+			return nil, true, 0
+		}
+	}
+	for name, c := range w.waiting {
+		if now.Sub(c.last) >= settle || now.Sub(c.first) >= patience {
+			due[name] = c
+			delete(w.waiting, name)
+		}
+	}
+	if len(w.waiting) > 0 || len(due) > 0 {
+		wait = min(wait, settle/3)
+	}
+	return due, false, wait
+}
+
+// forget drops a folder that is gone. The watches below a renamed one would go on reporting its old name.
+func (w *Watcher) forget(notify *fsnotify.Watcher, name string, renamed bool) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if _, isFolder := w.folders[name]; !isFolder {
+		return
+	}
+	delete(w.folders, name)
+	// Events are in order, so another folder of this name is reported after this.
+	if renamed {
+		_ = notify.Remove(path.Join(w.Project, name)) // the kernel may have been first
+		for below := range w.folders {
+			if rootfs.Within(below, name) {
+				delete(w.folders, below)
+				_ = notify.Remove(path.Join(w.Project, below))
+			}
+		}
+	}
+}
+
+// Sweep scans whatever has changed and has not been scanned since, without waiting for anyone. It may follow Run.
+func (w *Watcher) Sweep(ctx context.Context) error {
+	root, err := os.OpenRoot(w.Project)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer root.Close()
+	queue := startScanners(ctx, w, root)
+	w.walk(ctx, root, ".", func(name string) { queue.add(name, change{}) })
+	queue.close()
+	return context.Cause(ctx)
+}

@@ -1,0 +1,145 @@
+package watch
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nemesis-sandbox/nemesis/enforce/quarantine"
+	"github.com/nemesis-sandbox/nemesis/rootfs"
+)
+
+// sample is inert, and is never run.
+const sample = "eval(atob(text))"
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+type fixture struct {
+	*Watcher
+	t     *testing.T
+	found chan string
+}
+
+func newFixture(t *testing.T) fixture {
+	f := fixture{&Watcher{Project: rootfs.RealPath(t.TempDir())}, t, make(chan string, 100)}
+	f.write("old/there.js", sample)
+	time.Sleep(20 * time.Millisecond)
+	f.Since = time.Now().Add(-10 * time.Millisecond)
+	f.Found = func(_ context.Context, s quarantine.Suspect) {
+		f.found <- fmt.Sprint(s.Name, " ", s.Info.Size())
+		_ = s.Root.Remove(s.Name)
+	}
+	f.Failed = func(name string, err error) { t.Error(name, err) }
+	return f
+}
+
+func (f fixture) write(name, content string) {
+	check(os.MkdirAll(filepath.Dir(filepath.Join(f.Project, name)), 0o755))
+	check(os.WriteFile(filepath.Join(f.Project, name), []byte(content), 0o644))
+}
+
+// run returns once the watcher has found what came before it.
+func (f fixture) run() {
+	f.write("early.js", sample)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		f.Run(f.t.Context())
+	}()
+	f.t.Cleanup(func() { <-done })
+	f.want("early.js")
+}
+
+func (f fixture) want(name string) {
+	f.t.Helper()
+	select {
+	case got := <-f.found:
+		if !strings.HasPrefix(got+" ", name+" ") {
+			f.t.Fatalf("found %s, want %s", got, name)
+		}
+	case <-time.After(30 * time.Second):
+		f.t.Fatalf("%s was not found", name)
+	}
+}
+
+func (f fixture) drops(names ...string) {
+	f.t.Helper()
+	for _, name := range names {
+		f.write(name, sample)
+		f.want(name)
+	}
+}
+
+func TestNewRenamedAndMovedInFoldersAreFollowed(t *testing.T) {
+	f, outside := newFixture(t), t.TempDir()
+	check(os.Mkdir(outside+"/made", 0o755))
+	check(os.WriteFile(outside+"/made/came.js", []byte(sample), 0o644))
+	check(os.WriteFile(outside+"/linked.js", []byte(sample), 0o644))
+	f.run()
+	f.drops("a.js", "node_modules/a/b/c/index.js")
+	check(os.Symlink(outside, f.Project+"/link"))
+	check(os.Symlink(outside+"/linked.js", f.Project+"/link.js"))
+	check(os.Rename(f.Project+"/node_modules", f.Project+"/renamed"))
+	f.drops("renamed/a/b/c/one.js", "renamed/a/b/c/two.js", "node_modules/a/b/c/again.js")
+	check(os.Rename(outside+"/made", f.Project+"/made"))
+	f.want("made/came.js")
+	f.drops("made/later.js")
+}
+
+func TestAFileIsTakenOnlyOnceItIsWhole(t *testing.T) {
+	f := newFixture(t)
+	f.run()
+	file, err := os.Create(f.Project + "/slow.js")
+	check(err)
+	fmt.Fprint(file, sample)
+	time.Sleep(10 * settle)
+	fmt.Fprint(file, ";more()")
+	check(file.Close())
+	f.want(fmt.Sprint("slow.js ", len(sample+";more()")))
+}
+
+func TestPastTheLimitOfWatchesItLooks(t *testing.T) {
+	f := newFixture(t)
+	f.maxWatches = 1
+	f.run()
+	f.drops("old/a.js", "new/deep/a.js", "new/deep/b.js")
+}
+
+func TestAnOverflowLosesNothing(t *testing.T) {
+	limit, err := os.ReadFile("/proc/sys/fs/inotify/max_queued_events")
+	events, _ := strconv.Atoi(strings.TrimSpace(string(limit)))
+	if (err != nil || events > 1<<17) && os.Getenv("CI") == "" {
+		t.Skip("needs inotify, with a queue that can be filled")
+	}
+	f := newFixture(t)
+	f.run()
+	f.write("0", "")
+	f.write("1", "")
+	// While the mutex is held, no event is read.
+	f.mutex.Lock()
+	for i := range events + 10_000 {
+		check(os.Chmod(fmt.Sprint(f.Project, "/", i%2), 0o644))
+	}
+	f.write("old/unseen.js", sample)
+	f.mutex.Unlock()
+	f.want("old/unseen.js")
+}
+
+func TestTheSweepNeedsNoEvents(t *testing.T) {
+	f := newFixture(t)
+	f.write("a/b.js", sample)
+	check(os.Chtimes(f.Project+"/a/b.js", time.Unix(1, 0), time.Unix(1, 0)))
+	if check(f.Sweep(t.Context())); len(f.found) != 1 {
+		t.Fatalf("%d were found", len(f.found))
+	}
+	f.want("a/b.js")
+}
