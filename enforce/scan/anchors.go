@@ -114,7 +114,7 @@ func sharedSpellings() map[roles]string {
 		shared[obfuscates] += fmt.Sprintf(" _0x%x", digit)
 	}
 	shared[obfuscates] += " +[])[ +[]]+"
-	for start := 160; start < 400; start++ { // a time in seconds or milliseconds
+	for start := 160; start < 260; start++ { // a time in seconds or milliseconds
 		shared[dates] += fmt.Sprintf(" >%d+digits >+space%d+digits", start, start)
 	}
 	for _, base := range []policy.Base{policy.InProject, policy.InHome, policy.InRoot, policy.InGitDir} {
@@ -142,22 +142,33 @@ func sharedSpellings() map[roles]string {
 type anchor struct {
 	text    string
 	anchors anchors
+	// skip is where in text the four bytes are by which it is found.
+	skip int
 	// wordEnd is set if no letter may follow, and digits if a long number must.
 	wordEnd, digits bool
 }
 
-// anchorTable finds anchors by a hash of their first four bytes.
+// anchorTable finds anchors by four of their bytes. The filter fits in a processor's first cache.
 type anchorTable struct {
-	slots   [1 << slotBits]uint16 // into buckets
-	buckets [][]anchor
+	filter  [1 << filterBits / 64]uint64
+	buckets map[uint32][]anchor
 }
 
-const slotBits = 15
+const filterBits = 17
 
-func slotOf(four uint32) uint32 { return four * 0x9e3779b1 >> (32 - slotBits) }
+func slotOf(four uint32) uint32 { return four * 0x9e3779b1 >> (32 - filterBits) }
+
+func (t *anchorTable) admits(four uint32) uint64 {
+	slot := slotOf(four)
+	return t.filter[slot/64] >> (slot % 64) & 1
+}
+
+// frequent has the runs of four bytes that would make poor keys.
+const frequent = `const constructor process. window global function Function from create write request config/ .config subprocess import builtin class_eval instance
+	standard strict Date compile child 'https "https http. system send run decompress decodeb unlink open node: .year ).con .code share/ environ FileUtils`
 
 var table = sync.OnceValue(func() *anchorTable {
-	t := &anchorTable{buckets: [][]anchor{nil}}
+	t := &anchorTable{buckets: map[uint32][]anchor{}}
 	shared := sharedSpellings()
 	for _, language := range anyLanguage {
 		for _, set := range []map[roles]string{spellings[language], shared} {
@@ -180,15 +191,15 @@ func (t *anchorTable) add(word string, of anchors) {
 	word = strings.NewReplacer("+space", " ", "+line", "\n").Replace(word)
 	for _, quote := range []string{"'", `"`, "`"} {
 		a.text = strings.ReplaceAll(word, "'", quote)
-		slot := &t.slots[slotOf(binary.LittleEndian.Uint32([]byte(a.text)))]
-		if *slot == 0 {
-			*slot, t.buckets = uint16(len(t.buckets)), append(t.buckets, nil)
+		for a.skip = 0; a.skip+4 < len(a.text) && strings.Contains(frequent, a.text[a.skip:a.skip+4]); {
+			a.skip++
 		}
-		bucket := &t.buckets[*slot]
-		if at := slices.IndexFunc(*bucket, func(other anchor) bool { return other.text == a.text && other.wordEnd == a.wordEnd }); at >= 0 {
-			(*bucket)[at].anchors |= of
+		four := binary.LittleEndian.Uint32([]byte(a.text[a.skip:]))
+		t.filter[slotOf(four)/64] |= 1 << (slotOf(four) % 64)
+		if at := slices.IndexFunc(t.buckets[four], func(other anchor) bool { return other.text == a.text && other.wordEnd == a.wordEnd }); at >= 0 {
+			t.buckets[four][at].anchors |= of
 		} else {
-			*bucket = append(*bucket, a)
+			t.buckets[four] = append(t.buckets[four], a)
 		}
 	}
 }
@@ -197,34 +208,44 @@ func isLetter(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-// eachAnchor visits the anchors of a text in order.
+// eachAnchor visits the anchors of a text, nearly in order.
 func eachAnchor(text []byte, visit func(at int, found anchors)) {
-	t, at := table(), 0
-	check := func(at int) {
-		for _, a := range t.buckets[t.slots[slotOf(binary.LittleEndian.Uint32(text[at:]))]] {
-			end := at + len(a.text)
-			switch {
-			case end > len(text) || string(text[at:end]) != a.text:
-			case at > 0 && isLetter(a.text[0]) && isLetter(text[at-1]), a.wordEnd && end < len(text) && (isLetter(text[end]) || text[end] == '_'):
-			case a.digits && (end+7 > len(text) || slices.ContainsFunc(text[end:end+7], func(c byte) bool { return !isDigit(c) })):
-			default:
-				visit(at, a.anchors)
-			}
-		}
-	}
-	for slots := &t.slots; at+8 <= len(text); at += 4 {
-		eight := binary.LittleEndian.Uint64(text[at:])
-		if slots[slotOf(uint32(eight))]|slots[slotOf(uint32(eight>>8))]|slots[slotOf(uint32(eight>>16))]|slots[slotOf(uint32(eight>>24))] != 0 {
-			for i := range 4 {
-				if slots[slotOf(uint32(eight>>(8*i)))] != 0 {
-					check(at + i)
+	t := table()
+	for block := t.skip(text, 0); block < len(text); block = t.skip(text, block+4) {
+		for at := block; at < block+4 && at+4 <= len(text); at++ {
+			if four := binary.LittleEndian.Uint32(text[at:]); t.admits(four) != 0 {
+				for i, bucket := 0, t.buckets[four]; i < len(bucket); i++ {
+					if a := &bucket[i]; a.isAt(text, at-a.skip) {
+						visit(at-a.skip, a.anchors)
+					}
 				}
 			}
 		}
 	}
-	for ; at+4 <= len(text); at++ {
-		check(at)
+}
+
+// skip returns the first multiple of four, from at on, near which an anchor may be.
+func (t *anchorTable) skip(text []byte, at int) int {
+	for ; at+8 <= len(text); at += 4 {
+		eight := binary.LittleEndian.Uint64(text[at : at+8])
+		if t.admits(uint32(eight))|t.admits(uint32(eight>>8))|t.admits(uint32(eight>>16))|t.admits(uint32(eight>>24)) != 0 {
+			break
+		}
 	}
+	return at
+}
+
+func (a *anchor) isAt(text []byte, at int) bool {
+	const restOfNumber = 7
+	switch end := at + len(a.text); {
+	case at < 0 || end > len(text) || string(text[at:end]) != a.text:
+		return false
+	case at > 0 && isLetter(a.text[0]) && isLetter(text[at-1]), a.wordEnd && end < len(text) && (isLetter(text[end]) || text[end] == '_'):
+		return false
+	case a.digits:
+		return end+restOfNumber <= len(text) && !slices.ContainsFunc(text[end:end+restOfNumber], func(c byte) bool { return !isDigit(c) })
+	}
+	return true
 }
 
 func anchorsIn(text []byte) (all anchors) {

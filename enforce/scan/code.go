@@ -50,7 +50,7 @@ func (j *job) code(language syntax.Language) error {
 	}
 	hasCall := !j.guessed
 	s.onCode = func(code []byte, offset int64) {
-		if hasCall = hasCall || bytes.IndexByte(code, '(') >= 0; j.oddLetters && !j.guessed {
+		if hasCall = hasCall || bytes.IndexByte(code, '(') >= 0; j.oddLetters && !j.guessed && !strings.HasSuffix(j.name, ".d.ts") {
 			j.oddNames(code, offset)
 		}
 	}
@@ -99,6 +99,7 @@ func (s *search) hits() (hits []hit) {
 			hits = append(hits, hit{at, r})
 		}
 	})
+	slices.SortStableFunc(hits, func(a, b hit) int { return cmp.Compare(a.at, b.at) })
 	return hits
 }
 

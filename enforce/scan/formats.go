@@ -60,6 +60,9 @@ func formatOf(name string, start []byte) format {
 		strings.HasPrefix(base, "requirements") && (extension == ".txt" || extension == ".in"), path.Base(path.Dir(name)) == ".cargo":
 		return format{read: (*job).packageSettings}
 	}
+	if rest, opens := bytes.CutPrefix(bytes.TrimLeft(start[:min(len(start), 64)], " \t\r\n"), []byte("{")); opens && bytes.HasPrefix(bytes.TrimLeft(rest, " \t\r\n"), []byte(`"`)) {
+		return format{guessed: true} // JSON, whose strings may quote any code
+	}
 	return format{
 		languages: anyLanguage, guessed: true, binary: isBinary(start),
 		compiled: slices.ContainsFunc(compiledMagics, func(magic string) bool { return bytes.HasPrefix(start, []byte(magic)) }),

@@ -134,7 +134,7 @@ func (j *job) invisibleRun(text []byte, at int, offset int64) int {
 
 // directions judges the rest of a line from a control that opens a direction, and returns how far it has read.
 func (j *job) directions(text []byte, at int, offset int64) int {
-	const rightToLeftOverride = 0x202e
+	const rightToLeftOverride, longLine = 0x202e, 400
 	line, _, _ := bytes.Cut(text[at:], []byte("\n"))
 	open, reverses := 0, false
 	for _, r := range string(line) {
@@ -149,7 +149,8 @@ func (j *job) directions(text []byte, at int, offset int64) int {
 	switch where := offset + int64(at); {
 	case j.instructions && reverses:
 		j.signals.add(InvisibleInstructions, where)
-	case open > 0 && (reverses || !j.guessed):
+	// Nobody reads a line that long, and tables of characters have such lines.
+	case open > 0 && (reverses || !j.guessed) && len(line) < longLine && (at < longLine || bytes.IndexByte(text[at-longLine:at], '\n') >= 0):
 		j.signals.add(BiDi, where)
 	}
 	// The rest of the line may hide more, but has no further say on directions.

@@ -19,11 +19,11 @@ var (
 		cross-env electron puppeteer playwright discord.js socket.io jsonwebtoken bcrypt body-parser underscore jquery rimraf yargs colors minimist semver inquirer
 		node-fetch nodemailer sequelize tailwindcss postcss autoprefixer esbuild rollup vitest mocha sinon cheerio ethers bluebird chokidar fs-extra graphql helmet
 		morgan multer winston classnames styled-components react-router react-router-dom redux prisma fastify svelte angular coffeescript`,
-		"preact color tslint coffee-script enquirer eclint ttypescript prism mquery expresso")
+		"color colord semiver coffee-script eclint prism expresso")
 	pythonNames = names(`requests urllib3 numpy pandas scipy matplotlib django flask fastapi setuptools boto3 botocore cryptography pyyaml pillow colorama selenium
 		beautifulsoup4 tensorflow torch scikit-learn sqlalchemy pytest pydantic aiohttp httpx python-dateutil python-dotenv jinja2 certifi psycopg2 openai anthropic
 		transformers uvicorn celery websockets pymongo pycryptodome`,
-		"boto psycopg scapy pycryptodomex grequests jinja torchx openapi")
+		"boto psycopg scapy pycryptodomex jinja torchx openapi")
 	crateNames = names("serde serde_json tokio reqwest anyhow thiserror regex hyper chrono tracing futures rayon rustls bytes itertools once_cell lazy_static rust_decimal",
 		"hyperx")
 )
@@ -37,9 +37,10 @@ func (j *job) packageName(of registryNames, name string, offset int64) {
 	}
 }
 
-// oneSlip reports whether one letter is added, dropped or changed, or two are swapped. A number at the end names a successor.
+// oneSlip reports whether one letter is added, dropped or changed, or two are swapped. Another first
+// letter, as in preact, or a number at the end is how honest relatives are named.
 func oneSlip(a, b string) bool {
-	if strings.TrimRight(a, "0123456789") == b {
+	if a == "" || a[0] != b[0] || strings.TrimRight(a, "0123456789") == b {
 		return false
 	}
 	for a != "" && b != "" && a[0] == b[0] {

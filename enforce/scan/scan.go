@@ -61,7 +61,9 @@ func File(ctx context.Context, name string, content io.ReaderAt, size int64) (si
 		if j.compiled {
 			return false
 		}
-		j.anchors |= anchorsIn(chunk)
+		if j.languages != nil && (j.guessed || !j.anchors.of(j.languages[0]).paired()) {
+			j.anchors |= anchorsIn(chunk)
+		}
 		j.invisible(chunk[:end], offset)
 		if j.read != nil {
 			j.read(j, string(chunk[:end]), offset)

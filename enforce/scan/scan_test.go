@@ -88,7 +88,7 @@ func TestCodeIsFoundMinifiedBuriedAndRenamed(t *testing.T) {
 	for want, files := range samples() {
 		for name, content := range files {
 			language := syntax.OfFile(name).Family()
-			if language == "" || name == "setup.py" {
+			if language == "" || name == "setup.py" || want == string(BiDi) { // which misleads only on a line that someone reads
 				continue
 			}
 			if language == syntax.JavaScript && want != "clean" {
