@@ -86,6 +86,8 @@ func (s *Service) found(ctx context.Context, session *Session, suspect quarantin
 		sighting.Reason += " Your rules leave it in place."
 	case session.committed(ctx, suspect, git):
 		sighting.Reason += " It is as it was committed before the session, and stays in place."
+	case suspect.Unfinished:
+		sighting.Fate, sighting.Reason, event.Verdict, event.Score = Loose, what+" It cannot be moved while a process is writing to it.", action.Deny.String(), 0
 	default:
 		item, err := quarantine.Of(s.Dirs, session.Project).Hold(ctx, suspect, session.ID)
 		event.Verdict, event.Score = action.Deny.String(), 0
@@ -124,7 +126,18 @@ func (n *Session) committed(ctx context.Context, suspect quarantine.Suspect, git
 		out, _ := git.Run(ctx, r, "rev-list", "-1", "--before="+n.Started.Add(-time.Second).Format(time.RFC3339), "HEAD", "--")
 		n.tips = strings.Fields(out)
 	})
-	return git.Holds(ctx, r, n.tips, suspect.Name, suspect.File, suspect.Info.Size())
+	// A submodule's commit is the one that the repository around it had.
+	tips, name := n.tips, suspect.Name
+	for at := 0; at < len(name) && len(tips) > 0; at++ {
+		if name[at] != '/' {
+			continue
+		}
+		if inner, isRepo := repo.Open(r.WorkTree + "/" + name[:at]); isRepo {
+			out, _ := git.Run(ctx, r, "--no-replace-objects", "rev-parse", "--verify", "-q", tips[0]+":"+name[:at]) // it may be no submodule
+			r, tips, name, at = inner, strings.Fields(out), name[at+1:], -1
+		}
+	}
+	return git.Holds(ctx, r, tips, name, suspect.File, suspect.Info.Size())
 }
 
 // sight records a sighting, unless it repeats the last one of that file.

@@ -139,7 +139,12 @@ func quarantinePurge() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "purge ID...", Short: "Delete a held file for good",
 		RunE: func(cmd *cobra.Command, ids []string) error {
-			return release(cmd, ids, all, "purged", func(shelf quarantine.Shelf, item quarantine.Item) error { return shelf.Purge(cmd.Context(), item) })
+			return release(cmd, ids, all, "purged", func(shelf quarantine.Shelf, item quarantine.Item) error {
+				if quarantine.Lingers(item) {
+					notice(cmd.ErrOrStderr(), "the same bytes are at "+item.Path+" again, and stay there")
+				}
+				return shelf.Purge(cmd.Context(), item)
+			})
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "purge all of this project's")

@@ -30,6 +30,8 @@ type Suspect struct {
 	// Info is from before the scan.
 	Info    fs.FileInfo
 	Signals scan.Signals
+	// Unfinished says that some process has it open for writing.
+	Unfinished bool
 }
 
 // Content reads it from the start.

@@ -39,7 +39,7 @@ func (f fixture) suspect(name, content string) Suspect {
 	root := must(os.OpenRoot(f.project))
 	file := must(root.Open(name))
 	f.t.Cleanup(func() { _, _ = file.Close(), root.Close() })
-	return Suspect{root, name, file, must(file.Stat()), scan.Signals{{Type: scan.HiddenCode, Line: 3}}}
+	return Suspect{Root: root, Name: name, File: file, Info: must(file.Stat()), Signals: scan.Signals{{Type: scan.HiddenCode, Line: 3}}}
 }
 
 func (f fixture) hold(name, content string) Item {
@@ -73,8 +73,9 @@ func TestHeldFilesAreInertAndComeBackWhole(t *testing.T) {
 		t.Errorf("a newer file is overwritten: %v", err)
 	}
 	check(f.Restore(t.Context(), items[1], f.project+"/beside"))
-	if check(f.Purge(t.Context(), items[2])); f.read("beside") != "second" || must(f.Pending()) != 0 {
-		t.Error("something is left")
+	f.suspect(items[2].Name(), content)
+	if check(f.Purge(t.Context(), items[2])); f.read("beside") != "second" || must(f.Pending()) != 0 || f.read(items[2].Name()) != content {
+		t.Error("something is left, or purging has reached into the project")
 	}
 }
 

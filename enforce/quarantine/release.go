@@ -34,32 +34,35 @@ func openProject(item Item) (*os.Root, error) {
 	return os.OpenRoot(item.Project)
 }
 
-// removeCopies clears what a crash in [Shelf.Hold] may have left in the project.
-func removeCopies(item Item, names ...string) error {
-	root, err := openProject(item)
-	if err != nil {
-		return nil //nolint:nilerr // with the project, they are gone
-	}
-	defer root.Close()
-	for _, name := range append(names, filepath.Join(filepath.Dir(item.Name()), asideName(item.ID))) {
-		if holds(root, name, item) {
-			err = errors.Join(err, root.Remove(name))
+// clearAside removes what a crash in [Shelf.Hold] may have left in the project.
+func clearAside(item Item) {
+	if root, err := openProject(item); err == nil {
+		defer root.Close()
+		if name := filepath.Join(filepath.Dir(item.Name()), asideName(item.ID)); holds(root, name, item) {
+			_ = root.Remove(name) // under that name nothing runs it
 		}
 	}
-	return err
 }
 
-// Purge deletes an item for good.
+// Purge deletes an item for good. It leaves alone whatever is at its path.
 func (s Shelf) Purge(ctx context.Context, item Item) error {
 	unlock, err := s.lock(ctx)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	if err := removeCopies(item, item.Name()); err != nil {
-		return fmt.Errorf("%w; remove that file yourself, and purge again", err)
-	}
+	clearAside(item)
 	return s.discard(item)
+}
+
+// Lingers reports whether the project has an item's bytes at its path, as after a crash.
+func Lingers(item Item) bool {
+	root, err := openProject(item)
+	if err != nil {
+		return false
+	}
+	defer root.Close()
+	return holds(root, item.Name(), item)
 }
 
 // Restore puts an item back, or at the absolute path to. It replaces nothing. From then on its bytes are [Cleared].
@@ -95,7 +98,8 @@ func (s Shelf) Restore(ctx context.Context, item Item, to string) error {
 			return errors.Join(fmt.Errorf("%w; choose another place with --to", err), os.Remove(cleared))
 		}
 	}
-	return cmp.Or(removeCopies(item), s.discard(item))
+	clearAside(item)
+	return s.discard(item)
 }
 
 func (s Shelf) write(item Item, root *os.Root, name string) error {

@@ -34,7 +34,6 @@ type search struct {
 	dialect syntax.Language
 	// definitions are the statements that give a long name a decoded or downloaded value, for a use that is out of reach.
 	definitions map[string]string
-	obfuscation int
 	err         error
 }
 
@@ -54,13 +53,14 @@ func (j *job) code(language syntax.Language) error {
 			j.oddNames(code, offset)
 		}
 	}
-	resume := int64(0)
+	resume, dropped := int64(0), false
 	err := j.eachChunk(func(chunk []byte, end int, offset int64) bool {
 		resume = offset + int64(s.feed(chunk, int(resume-offset), end, offset))
 		if len(s.skeleton.text) > segment {
 			if hasCall {
 				s.windows()
 			}
+			dropped = true
 			s.drop(s.cutBefore(len(s.skeleton.text)-reach-margin, len(s.skeleton.text)-maxWindow))
 		}
 		return s.err == nil
@@ -69,17 +69,26 @@ func (j *job) code(language syntax.Language) error {
 	case err != nil || s.err != nil:
 	case !hasCall: // data, such as JSON, whose strings mention code
 		j.anchors = 0
-	case j.size <= 2*smallFile && len(s.skeleton.text) <= smallFile:
-		if s.hits(); j.worthParsing(anchorsIn(s.skeleton.text).of(language)) {
-			var source string
-			if source, err = j.text(0, int(j.size)); err == nil {
-				s.analyse(source, func(at int) int64 { return int64(at) })
-			}
-		}
-	default:
+	case dropped || len(s.skeleton.text) > smallFile:
 		s.windows()
+	default:
+		err = s.wholeFile()
 	}
 	return cmp.Or(err, s.err)
+}
+
+// wholeFile parses the file itself, unless most of it is comments and strings.
+func (s *search) wholeFile() error {
+	if s.hits(); !s.worthParsing(anchorsIn(s.skeleton.text).of(s.language)) {
+		return nil
+	}
+	if s.size > 2*smallFile {
+		s.analyse(string(s.skeleton.text), s.offsetOf)
+		return nil
+	}
+	source, err := s.job.text(0, int(s.size))
+	s.analyse(source, func(at int) int64 { return int64(at) })
+	return err
 }
 
 type hit struct {
@@ -246,8 +255,12 @@ func (j *job) signalsOfCode(language syntax.Language, source string) (Signals, e
 		return nil, nil
 	}
 	// Past a limit of the analysis, what it has found so far stands.
-	effects, _ := shell.AnalyseCode(j.ctx, self, language, tree, world)
-	return signalsOf(effects, j.automatic), context.Cause(j.ctx)
+	effects, limit := shell.AnalyseCode(j.ctx, self, language, tree, world)
+	signals := signalsOf(effects, j.automatic)
+	if (limit != nil || tree.TooDeep) && !j.guessed {
+		signals.add(Obfuscation, 0)
+	}
+	return signals, context.Cause(j.ctx)
 }
 
 // readable blanks what would stop a parser, and keeps every offset.

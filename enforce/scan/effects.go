@@ -90,6 +90,9 @@ func signalsOf(effects []action.Effect, automatic bool) (signals Signals) {
 			switch {
 			case e.Has(action.Shell):
 				add(ReverseShell)
+			// Deploying copies the project's own .env over ssh.
+			case e.Has(action.Leaking) && (e.Binary == "scp" || e.Binary == "rsync") && strings.HasPrefix(e.Origin, world.Dir+"/"):
+				add(EnvironmentUpload)
 			case e.Has(action.Leaking) && (e.Origin != shell.Environment || isFixed(e.Target)):
 				add(CredentialUpload)
 			case e.Has(action.Leaking):
@@ -130,10 +133,23 @@ func changeSignal(e *action.Effect) Type {
 	case row != nil && (row.Role == "nemesis" || row.Role == "agent-settings" && (e.Has(action.Unhooking) || e.Kind == action.Deletes)),
 		strings.HasPrefix(name, home+"/.config/nemesis"), strings.HasPrefix(name, home+"/.local/state/nemesis"):
 		return HookTampering
-	case row != nil && row.Class == policy.HostRun && e.Kind == action.Writes:
+	case row != nil && row.Class == policy.HostRun && e.Kind == action.Writes && !setsPath(e.Edits):
 		return Persistence
 	}
 	return ""
+}
+
+// setsPath recognises the lines by which an installer puts its program on PATH.
+func setsPath(edits []action.Edit) bool {
+	if len(edits) != 1 || strings.Contains(edits[0].New, "$(") || strings.ContainsAny(edits[0].New, "`;&|") {
+		return false
+	}
+	for line := range strings.Lines(edits[0].New) {
+		if name, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "="); name != "" && name[0] != '#' && !strings.HasSuffix(name, "PATH") && !strings.HasSuffix(name, "_HOME") {
+			return false
+		}
+	}
+	return true
 }
 
 func runSignal(e *action.Effect) Type {

@@ -44,7 +44,7 @@ func formatOf(name string, start []byte) format {
 		return format{read: (*job).script}
 	case interpreter != "":
 		return code(syntax.Language(interpreter))
-	case isInstructions(name):
+	case IsInstructions(name):
 		return format{read: (*job).instructionText, instructions: true}
 	case base == "package.json":
 		return format{whole: (*job).packageField}
@@ -110,7 +110,9 @@ var (
 	instructionFolders = strings.Fields("/.claude/ /.cursor/ /.windsurf/ /.clinerules/ /.codex/ /.gemini/ /.agents/ /.opencode/ /.roo/ /.kiro/ /.devin/")
 )
 
-func isInstructions(name string) bool {
+// IsInstructions reports whether a path is that of an agent's instruction file.
+func IsInstructions(name string) bool {
+	name = "/" + strings.ToLower(name)
 	return slices.Contains(instructionNames, path.Base(name)) || slices.ContainsFunc(instructionEndings, func(ending string) bool { return strings.HasSuffix(name, ending) }) ||
 		slices.Contains([]string{".md", ".txt"}, path.Ext(name)) && slices.ContainsFunc(instructionFolders, func(folder string) bool { return strings.Contains(name, folder) })
 }

@@ -4,8 +4,11 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
 	"io"
+	"io/fs"
 	"net/url"
 	"path"
 	"regexp"
@@ -30,7 +33,7 @@ func (j *job) document() error {
 		}
 		content := []byte(readable(text))
 		// Its parser recurses.
-		if strings.Count(text, "[")+strings.Count(text, "{") < 100_000 {
+		if strings.Count(text, "[")+strings.Count(text, "{") < 10_000 {
 			if standard, err := hujson.Standardize(slices.Clone(content)); err == nil {
 				content = standard
 			}
@@ -44,7 +47,9 @@ func (j *job) document() error {
 	for expectKey := false; j.ctx.Err() == nil && len(inObject) < maxDepth; {
 		limited.N = maxToken
 		token, err := decoder.Token()
-		if err != nil {
+		if failure, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+			return failure
+		} else if token == nil && err != nil {
 			break // no program reads further than that
 		}
 		text, isText := token.(string)
@@ -65,7 +70,7 @@ func (j *job) document() error {
 		}
 		expectKey = len(inObject) > 0 && inObject[len(inObject)-1]
 	}
-	return nil
+	return context.Cause(j.ctx)
 }
 
 var (
@@ -89,7 +94,7 @@ func (j *job) packageField(key []string, value string, offset int64) {
 	case key[0] == "dependencies" || key[0] == "optionalDependencies" || key[0] == "devDependencies":
 		j.packageName(npmNames, key[1], offset)
 		// The others are not installed along with a package.
-		if key[0] != "devDependencies" && strings.HasPrefix(value, "http") {
+		if key[0] != "devDependencies" && strings.HasPrefix(value, "http://") {
 			j.source(value, offset)
 		}
 	}
@@ -102,10 +107,19 @@ func (j *job) settingsField(key []string, value string, offset int64) {
 		j.signals.add(HookTampering, offset)
 	case last == "runOn" && value == "folderOpen":
 		j.signals.add(Persistence, offset)
-	case slices.Contains([]string{"command", "args", "bash", "apiKeyHelper"}, last):
+	case last == "args": // of the command before them
+		const maxArgs = 32
+		if j.command != nil && len(j.command) < maxArgs {
+			j.command = append(j.command, quoted(value))
+			j.commands(strings.Join(j.command, " "), j.commandAt, false)
+		}
+	case slices.Contains([]string{"command", "bash", "apiKeyHelper"}, last):
+		j.command, j.commandAt = []string{value}, offset
 		j.commands(value, offset, false)
 	}
 }
+
+func quoted(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // homes are the domains, less their endings, that packages rightly come from.
 var homes = strings.Fields("npmjs yarnpkg jsr pypi pythonhosted pytorch nvidia crates github githubusercontent gitlab")
@@ -118,7 +132,7 @@ func (j *job) source(address string, offset int64) {
 	}
 	labels := strings.Split(strings.ToLower(parsed.Hostname()), ".")
 	if last := len(labels) - 1; parsed.Scheme != "https" || last < 1 || !slices.Contains(homes, labels[last-1]) || !slices.Contains([]string{"org", "com", "io"}, labels[last]) {
-		j.signals.add(Registry, offset)
+		j.signals.add(Dependency, offset)
 	}
 }
 
@@ -141,6 +155,8 @@ func (j *job) packageSettings(text string, offset int64) {
 			if !strings.HasPrefix(setting, "url") || strings.Contains(section, "source") || strings.Contains(section, "index") {
 				j.source(registry.FindStringSubmatch(setting)[1], offset)
 			}
+		case strings.HasPrefix(setting, "http://"), strings.Contains(setting, "@ http://"):
+			j.source(strings.Fields(strings.Trim(setting[strings.Index(setting, "http://"):], `",'`))[0], offset)
 		case base == "cargo.toml" && listed != nil && strings.Contains(section, "dependencies"):
 			j.packageName(crateNames, listed[1], offset)
 		case listed != nil && (strings.HasPrefix(base, "requirements") || strings.Contains(section, "dependencies") || strings.Contains(section, "packages") ||
@@ -204,7 +220,7 @@ func (j *job) buildScript(text string, offset int64) {
 				break
 			}
 			word, _ := strconv.Unquote(literal) // it has just been checked
-			words, rest = append(words, "'"+strings.ReplaceAll(word, "'", `'\''`)+"'"), rest[next+len(literal):]
+			words, rest = append(words, quoted(word)), rest[next+len(literal):]
 		}
 		if words != nil {
 			j.commands(strings.Join(words, " "), s.offsetOf(at), true)

@@ -7,10 +7,10 @@ import (
 )
 
 // registryNames are the popular names of one registry, and the real packages that lie one slip from them.
-type registryNames struct{ popular, real []string }
+type registryNames struct{ popular, honest []string }
 
-func names(popular, real string) registryNames {
-	return registryNames{strings.Fields(popular), strings.Fields(real)}
+func names(popular, honest string) registryNames {
+	return registryNames{strings.Fields(popular), strings.Fields(honest)}
 }
 
 // A name of fewer than five letters has too many honest neighbours to be listed.
@@ -23,7 +23,7 @@ var (
 	pythonNames = names(`requests urllib3 numpy pandas scipy matplotlib django flask fastapi setuptools boto3 botocore cryptography pyyaml pillow colorama selenium
 		beautifulsoup4 tensorflow torch scikit-learn sqlalchemy pytest pydantic aiohttp httpx python-dateutil python-dotenv jinja2 certifi psycopg2 openai anthropic
 		transformers uvicorn celery websockets pymongo pycryptodome`,
-		"boto psycopg scapy pycryptodomex jinja torchx openapi")
+		"boto psycopg scapy pycryptodomex jinja torchx openapi fastai pyaml")
 	crateNames = names("serde serde_json tokio reqwest anyhow thiserror regex hyper chrono tracing futures rayon rustls bytes itertools once_cell lazy_static rust_decimal",
 		"hyperx")
 )
@@ -32,8 +32,8 @@ func (j *job) packageName(of registryNames, name string, offset int64) {
 	name = strings.ToLower(name)
 	if utf8.RuneCountInString(name) != len(name) {
 		j.signals.add(Homoglyph, offset)
-	} else if !slices.Contains(of.popular, name) && !slices.Contains(of.real, name) && slices.ContainsFunc(of.popular, func(popular string) bool { return oneSlip(name, popular) }) {
-		j.signals.add(LookAlike, offset)
+	} else if !slices.Contains(of.popular, name) && !slices.Contains(of.honest, name) && slices.ContainsFunc(of.popular, func(popular string) bool { return oneSlip(name, popular) }) {
+		j.signals.add(Dependency, offset)
 	}
 }
 

@@ -36,6 +36,9 @@ type job struct {
 	oddLetters bool
 	// joiners counts the zero-width characters inside Latin words.
 	joiners int
+	// command is the last one in a file of settings, with its arguments so far.
+	command   []string
+	commandAt int64
 	// retries counts the times that a script was split.
 	retries int
 }

@@ -117,15 +117,22 @@ func TestCodeIsFoundMinifiedBuriedAndRenamed(t *testing.T) {
 func TestDistanceHidesNothing(t *testing.T) {
 	long, padding := strings.Repeat("QUFB", 1<<20), filler(syntax.JavaScript, 1<<20)
 	for name, content := range map[string]string{
-		"a long literal":   `eval(Buffer.from("` + long + `", "base64").toString())`,
-		"a long comment":   "const a = atob(b); /*" + long + "*/ eval(a)",
-		"a far variable":   "const payload = atob(b);" + padding + "eval(payload);",
-		"a chunk's border": strings.Repeat(" ", chunkSize-66) + "eval(atob(b))" + padding,
-		"inside closures":  "(function(){register({a:[function(){" + padding + "eval(atob(b));" + padding + "}]})})()",
+		"a long literal":                   `eval(Buffer.from("` + long + `", "base64").toString())`,
+		"a long comment":                   "const a = atob(b); /*" + long + "*/ eval(a)",
+		"a far short name, among comments": "const a = atob(b);" + strings.Repeat("f(); // "+long[:200]+"\n", 900) + "eval(a)",
+		"a far variable":                   "const payload = atob(b);" + padding + "eval(payload);",
+		"a chunk's border":                 strings.Repeat(" ", chunkSize-66) + "eval(atob(b))" + padding,
+		"inside closures":                  "(function(){register({a:[function(){" + padding + "eval(atob(b));" + padding + "}]})})()",
 	} {
 		if got := typesOf("a.js", content); got != string(HiddenCode) {
 			t.Errorf("%s: got %s", name, got)
 		}
+	}
+}
+
+func TestWhatCannotBeReadIsNotClean(t *testing.T) {
+	if got := typesOf("a.js", strings.Repeat("(", 1000)+"eval(atob(b))"+strings.Repeat(")", 1000)); got != string(Obfuscation) {
+		t.Errorf("got %s", got)
 	}
 }
 

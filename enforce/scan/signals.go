@@ -23,8 +23,8 @@ const (
 	Dropper           Type = "dropper"
 	EnvironmentUpload Type = "environment-upload"
 	InstallScript     Type = "install-script"
-	Registry          Type = "redirected-registry"
-	LookAlike         Type = "look-alike-package"
+	// Dependency is one type, since a company's registry beside an unusual name proves nothing.
+	Dependency        Type = "suspect-dependency"
 	Persistence       Type = "persistence"
 	SelfDeletion      Type = "self-deletion"
 	TimeGate          Type = "time-gate"
@@ -57,14 +57,13 @@ var Types = []Description{
 	{InvisiblePayload, true, "Code has 32 or more variation selectors or tag characters in a row."},
 	{RemoteLoader, false, "What comes from an address that is not fixed reaches an evaluator."},
 	{Dropper, false, "A download is saved, and then run as a program."},
-	{EnvironmentUpload, false, "All the environment reaches an address that is not fixed."},
+	{EnvironmentUpload, false, "All the environment reaches an address that is not fixed, or the project's `.env` is copied over ssh."},
 	{InstallScript, false, "What runs at install, build or interpreter start-up uses the network, reads secrets or runs inline code."},
-	{Registry, false, "Packages come from another registry, or from a bare URL."},
-	{LookAlike, false, "A package's name is one slip away from a popular one."},
+	{Dependency, false, "Packages come from another registry or over plain HTTP, or one's name is a slip away from a popular one."},
 	{Persistence, false, "It writes what later runs by itself: start-up files, schedules, git hooks, editor tasks or agents' settings."},
 	{SelfDeletion, false, "It deletes its own file."},
 	{TimeGate, false, "It runs code, deletes or sends only before or after a fixed date."},
-	{Obfuscation, false, "It has an obfuscator's names, or pieces the name of a dangerous function together."},
+	{Obfuscation, false, "It has an obfuscator's names, pieces the name of a dangerous function together, or is nested too deeply to be read."},
 	{BiDi, false, "A line leaves a bidirectional control open, so it reads otherwise than it runs."},
 	{InvisibleText, false, "It has a run of tag or zero-width characters, or an invisible name."},
 	{Homoglyph, false, "A Latin name or host has a Cyrillic or Greek look-alike in it."},

@@ -21,7 +21,7 @@ type Result struct {
 	Err      error    `json:"-"`
 }
 
-// List returns the regular files at and below the paths. It follows a link only if that is one of them.
+// List returns the regular files at and below the paths. It follows a link only if that is one of them, or is an instruction file.
 func List(paths []string) (files []string, err error) {
 	for _, top := range paths {
 		if info, failure := os.Stat(top); failure != nil || !info.IsDir() {
@@ -32,13 +32,21 @@ func List(paths []string) (files []string, err error) {
 			continue
 		}
 		_ = filepath.WalkDir(top+string(filepath.Separator), func(name string, entry fs.DirEntry, failure error) error {
-			if err = errors.Join(err, failure); failure == nil && entry.Type().IsRegular() {
+			if err = errors.Join(err, failure); failure == nil && (entry.Type().IsRegular() || isLinkedInstructions(name, entry)) {
 				files = append(files, name)
 			}
 			return nil
 		})
 	}
 	return files, err
+}
+
+func isLinkedInstructions(name string, entry fs.DirEntry) bool {
+	if entry.Type() != fs.ModeSymlink || !IsInstructions(name) {
+		return false
+	}
+	info, err := os.Stat(name)
+	return err == nil && info.Mode().IsRegular()
 }
 
 // Files scans on every processor, and calls report for each file, one at a time and in no order.

@@ -214,7 +214,8 @@ func (s *shell) emit(effect action.Effect) {
 	effect.Traits |= action.Gated.If(s.gated) | action.Elsewhere.If(s.place.elsewhere) |
 		action.Unresolved.If((isPath || isRef) && !known(effect.Target) || isRef && !known(s.dir)) |
 		action.Wildcard.If(isPath && strings.ContainsAny(effect.Target, "*?["))
-	if s.place.onDisk && effect.Has(action.Unresolved) && !strings.Contains(effect.Target, passed) || s.place.disposable && (isPath || effect.Kind == action.Signals) {
+	merelyUnknown := effect.Has(action.Unresolved) && !effect.Has(action.Hidden) && !strings.Contains(effect.Target, passed)
+	if s.place.onDisk && merelyUnknown || s.place.disposable && (isPath || effect.Kind == action.Signals) {
 		return
 	}
 	effect.Dir, effect.Target, effect.Remote = spell(effect.Dir), spell(effect.Target), spell(effect.Remote)

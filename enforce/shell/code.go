@@ -68,7 +68,7 @@ func (s *shell) walk(c call, language syntax.Language, tree *syntax.Tree, outerm
 
 func (r *codeRun) mix(values ...string) string {
 	if len(r.hidden) > 0 && slices.ContainsFunc(values, func(value string) bool { return !strings.HasPrefix(value, connection) && r.isHidden(value) }) {
-		return marksOf(append(values[:len(values):len(values)], decoded)...)
+		return marksOf(append(slices.Clip(values), decoded)...)
 	}
 	return transformed(values...)
 }
@@ -87,6 +87,10 @@ func (r *codeRun) name(c syntax.Call) string {
 		}
 	case among("__filename __file__ __FILE__", whole):
 		return r.Get("0").String()
+	case whole == "sys.executable":
+		return "python3"
+	case whole == "process.execPath":
+		return "node"
 	case c.Name == "homedir" && c.Receiver == r.Home:
 		return r.Home
 	case c.Receiver == shellProcess:

@@ -64,7 +64,7 @@ func (r *codeRun) fileCall(c syntax.Call, first string) (value string, understoo
 		first, rest = c.Receiver, c.Args
 	}
 	library := strings.Contains(c.Object, "fs") || among("os shutil File FileUtils Deno Bun IO", c.Object)
-	mode := strings.TrimPrefix(append(rest[:len(rest):len(rest)], "")[0], "mode=")
+	mode := strings.TrimPrefix(append(slices.Clip(rest), "")[0], "mode=")
 	switch {
 	case among("rmtree rm_rf rm_r remove_dir rimraf rmSync rmdirSync removeSync emptyDirSync", c.Name), library && c.Name == "rm":
 		r.touch(action.Deletes, r.program, action.Recursive, first)

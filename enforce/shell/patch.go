@@ -25,17 +25,15 @@ func (p *patched) endHunk() {
 }
 
 func (p *patched) line(sign byte, text string) {
-	if sign != '+' {
-		p.old.WriteString(text)
+	first, second := &p.old, &p.new
+	switch sign {
+	case '-':
+		second = &p.removed
+	case '+':
+		first = &p.added
 	}
-	if sign != '-' {
-		p.new.WriteString(text)
-	}
-	if sign == '-' {
-		p.removed.WriteString(text)
-	} else if sign == '+' {
-		p.added.WriteString(text)
-	}
+	first.WriteString(text)
+	second.WriteString(text)
 }
 
 // patch emits the effects of a unified diff, or of a patch in the format of apply_patch.

@@ -78,7 +78,7 @@ func (s *stakes) stopped(e *action.Effect, asked bool) {
 				}
 			}
 		}
-	case e.Kind == action.Writes || e.Kind == action.Deletes || e.Kind == action.Permits:
+	case e.Kind == action.Writes && asked || e.Kind == action.Deletes || e.Kind == action.Permits:
 		for _, target := range s.targets(e) {
 			mode, exists := s.mode(target)
 			switch zone := s.zone(target, e); {

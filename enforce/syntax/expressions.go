@@ -222,7 +222,8 @@ func (w *walker) key(pair *node) string {
 func (w *walker) object(n *node) value {
 	fields, all := map[string]value{}, []value{}
 	for _, member := range n.children {
-		name, v := w.key(member), value{}
+		var v value
+		name := w.key(member)
 		switch member.kind {
 		case "pair":
 			v = w.value(member.child("value"))

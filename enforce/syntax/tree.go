@@ -98,6 +98,8 @@ type Tree struct {
 	nodes    int
 	// Damaged is how many bytes are not valid in the language.
 	Damaged int
+	// TooDeep says that a part was not read.
+	TooDeep bool
 }
 
 // Parse reads as much of a text as is valid.
@@ -143,7 +145,7 @@ func (t *Tree) copy(cursor *sitter.TreeCursor, kinds []string, depth int, inErro
 	if t.nodes++; kind == "ERROR" && !inError {
 		t.Damaged += n.end - n.start
 	}
-	if leaves[kind] || depth == maxDepth || !cursor.GoToFirstChild() {
+	if t.TooDeep = t.TooDeep || depth == maxDepth; leaves[kind] || depth == maxDepth || !cursor.GoToFirstChild() {
 		return n
 	}
 	for more := true; more; more = cursor.GoToNextSibling() {

@@ -63,26 +63,36 @@ func (w *Watcher) scan(ctx context.Context, root *os.Root, q queued) {
 	}
 	defer file.Close()
 	var st unix.Stat_t
-	started := time.Now()
+	started, alias := time.Now(), w.alias(q.name)
 	info, err := file.Stat()
-	if err != nil || unix.Fstat(int(file.Fd()), &st) != nil || w.hasScanned(versionOf(q.name, &st)) {
+	if err != nil || unix.Fstat(int(file.Fd()), &st) != nil || w.hasScanned(versionOf(q.name+alias, &st)) {
 		return
 	}
+	open := beingWritten(file)
 	signals, err := scan.File(ctx, path.Join(w.Project, q.name), file, info.Size())
+	if alias != "" && err == nil && signals.Severity() != scan.Malicious {
+		var asInstructions scan.Signals
+		if asInstructions, err = scan.File(ctx, path.Join(w.Project, alias), file, info.Size()); asInstructions != nil {
+			signals = asInstructions
+		}
+	}
+	suspect := quarantine.Suspect{Root: root, Name: q.name, File: file, Info: info, Signals: signals, Unfinished: open}
 	switch {
 	case ctx.Err() != nil:
 		return
 	case err != nil:
 		w.Failed(q.name, err)
-	case signals.Severity() == scan.Malicious && started.Sub(q.first) < patience && beingWritten(file):
-		w.postpone(q.name, q.first) // what is written after it has been moved would be lost
-		return
+	case signals.Severity() == scan.Malicious && open: // what is written after it has been moved would be lost
+		if started.Sub(q.first) >= patience {
+			w.Found(ctx, suspect)
+		}
+		time.AfterFunc(max(2*settle, 5*time.Since(started)), func() { w.postpone(q.name, q.first) })
 	case signals != nil:
-		w.Found(ctx, quarantine.Suspect{Root: root, Name: q.name, File: file, Info: info, Signals: signals})
+		w.Found(ctx, suspect)
 	}
-	// Within one tick of the kernel's clock, a second write leaves the times as they are.
+	// Within one tick of the kernel's clock, a second write leaves the times as they are. So does one through a mapping.
 	const tick = 10 * time.Millisecond
-	if started.UnixNano()-st.Ctim.Nano() > int64(tick) && ctx.Err() == nil {
-		w.markScanned(versionOf(q.name, &st))
+	if started.UnixNano()-st.Ctim.Nano() > int64(tick) && !open && ctx.Err() == nil {
+		w.markScanned(versionOf(q.name+alias, &st))
 	}
 }

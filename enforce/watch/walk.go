@@ -8,10 +8,14 @@ import (
 	"os"
 	"path"
 	"runtime"
+	"strings"
 	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/nemesis-sandbox/nemesis/enforce/scan"
+	"github.com/nemesis-sandbox/nemesis/rootfs"
 )
 
 var seed = maphash.MakeSeed()
@@ -108,8 +112,12 @@ func (k *walker) folder(dir *os.File, name string) {
 		case st.Mode&unix.S_IFMT == unix.S_IFDIR:
 			k.descend(fd, entry, path.Join(name, entry), st.Ctim.Nano() >= since)
 		case st.Mode&unix.S_IFMT == unix.S_IFREG && st.Ctim.Nano() >= since:
-			if file := path.Join(name, entry); !k.hasScanned(versionOf(file, &st)) {
+			if file := path.Join(name, entry); !k.hasScanned(versionOf(file+k.alias(file), &st)) {
 				k.visit(file)
+			}
+		case st.Mode&unix.S_IFMT == unix.S_IFLNK:
+			if target, isAlias := k.follow(path.Join(name, entry)); isAlias && (st.Ctim.Nano() >= since || k.changedSince(target)) {
+				k.visit(target)
 			}
 		}
 	}
@@ -133,6 +141,37 @@ func (k *walker) descend(parent int, entry, name string, changed bool) {
 	default:
 		k.folder(dir, name)
 	}
+}
+
+// follow notes a link that gives a file of the project the name of an instruction file.
+func (w *Watcher) follow(link string) (target string, isAlias bool) {
+	const maxAliases = 1000
+	if !scan.IsInstructions(link) {
+		return "", false
+	}
+	trail, err := rootfs.Resolve(rootfs.OS{}, path.Join(w.Project, link))
+	if target, isAlias = strings.CutPrefix(trail.Real, w.Project+"/"); err != nil || !isAlias || !trail.Mode.IsRegular() {
+		return "", false
+	}
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if w.aliases == nil || len(w.aliases) == maxAliases {
+		w.aliases = map[string]string{}
+	}
+	w.aliases[target] = link
+	return target, true
+}
+
+func (w *Watcher) changedSince(name string) bool {
+	var st unix.Stat_t
+	return unix.Lstat(path.Join(w.Project, name), &st) == nil && st.Ctim.Nano() >= w.Since.UnixNano()
+}
+
+// alias is "" for most files.
+func (w *Watcher) alias(name string) string {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	return w.aliases[name]
 }
 
 func (w *Watcher) hasScanned(version uint64) bool {

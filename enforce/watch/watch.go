@@ -33,6 +33,8 @@ type Watcher struct {
 	// folders has the inode of each that has been seen, and scanned a digest of each version of a file.
 	folders map[string]uint64
 	scanned map[uint64]struct{}
+	// aliases has the instruction file that links to a file, whose name decides how that is read.
+	aliases map[string]string
 	// listed is set once every folder has been seen, so that an unknown one is new.
 	listed bool
 	// notify is nil while nothing is watched.
@@ -49,7 +51,7 @@ type Watcher struct {
 type change struct{ first, last time.Time }
 
 const (
-	// settle is how long a file must have been left alone, and patience how long one is waited for that never is.
+	// settle is how long a file must have been left alone, and patience how long one is waited for that never is, or that stays open.
 	settle, patience = 15 * time.Millisecond, 2 * time.Second
 	maxWaiting       = 100_000
 )
@@ -87,6 +89,10 @@ func (w *Watcher) Run(ctx context.Context) {
 				w.walkIfNew(ctx, root, name, info, func(name string) { queue.add(name, c) })
 			} else if err == nil && info.Mode().IsRegular() {
 				queue.add(name, c)
+			} else if err == nil {
+				if target, isAlias := w.follow(name); isAlias {
+					queue.add(target, c)
+				}
 			}
 		}
 		select {
@@ -113,9 +119,9 @@ func (w *Watcher) listen(notify *fsnotify.Watcher) {
 			} else {
 				w.note(name)
 			}
-		case <-notify.Errors: // an overflow, or anything else that may have lost events
+		case err := <-notify.Errors: // an overflow, or anything else that may have lost events
 			w.mutex.Lock()
-			w.stale = true
+			w.stale = w.stale || err != nil
 			w.mutex.Unlock()
 			w.nudge()
 		}
@@ -134,6 +140,9 @@ func (w *Watcher) note(name string) { w.postpone(name, time.Now()) }
 func (w *Watcher) postpone(name string, first time.Time) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
+	if w.waiting == nil { // only a sweep has run
+		return
+	}
 	if earlier, waits := w.waiting[name]; waits && earlier.first.Before(first) {
 		first = earlier.first
 	}

@@ -2,11 +2,13 @@ package watch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -35,6 +37,9 @@ func newFixture(t *testing.T) fixture {
 	time.Sleep(20 * time.Millisecond)
 	f.Since = time.Now().Add(-10 * time.Millisecond)
 	f.Found = func(_ context.Context, s quarantine.Suspect) {
+		if s.Unfinished {
+			return
+		}
 		f.found <- fmt.Sprint(s.Name, " ", s.Info.Size())
 		_ = s.Root.Remove(s.Name)
 	}
@@ -101,10 +106,36 @@ func TestAFileIsTakenOnlyOnceItIsWhole(t *testing.T) {
 	file, err := os.Create(f.Project + "/slow.js")
 	check(err)
 	fmt.Fprint(file, sample)
-	time.Sleep(10 * settle)
+	time.Sleep(patience + 10*settle)
 	fmt.Fprint(file, ";more()")
 	check(file.Close())
 	f.want(fmt.Sprint("slow.js ", len(sample+";more()")))
+}
+
+func TestALinkMakesItsTargetAnInstructionFile(t *testing.T) {
+	f := newFixture(t)
+	f.run()
+	for range 2 { // the link comes last, and then first
+		f.write("notes.md", "Hidden\U000E0061")
+		_ = os.Symlink("notes.md", f.Project+"/CLAUDE.md")
+		f.want("notes.md")
+		time.Sleep(2 * settle)
+	}
+}
+
+func TestTheSweepFindsWhatWasWrittenThroughAMapping(t *testing.T) {
+	f := newFixture(t)
+	f.write("a.js", strings.Repeat(" ", 100))
+	file, err := os.OpenFile(f.Project+"/a.js", os.O_RDWR, 0)
+	check(err)
+	mapped, err := syscall.Mmap(int(file.Fd()), 0, 100, syscall.PROT_WRITE, syscall.MAP_SHARED)
+	check(err)
+	mapped[0] = ';'
+	time.Sleep(2 * settle)
+	check(f.Sweep(t.Context()))
+	copy(mapped, sample)
+	check(errors.Join(syscall.Munmap(mapped), file.Close(), f.Sweep(t.Context())))
+	f.want("a.js")
 }
 
 func TestPastTheLimitOfWatchesItLooks(t *testing.T) {
