@@ -49,15 +49,22 @@ var errIrregular = errors.New("not a regular file")
 // OpenRegular opens a file that someone hostile may have chosen. It neither
 // waits on a FIFO nor lets a device be read.
 func OpenRegular(open func(flag int) (*os.File, error)) (*os.File, error) {
+	file, _, err := OpenAndStat(open)
+	return file, err
+}
+
+// OpenAndStat is [OpenRegular], and also describes the file.
+func OpenAndStat(open func(flag int) (*os.File, error)) (*os.File, fs.FileInfo, error) {
 	file, err := open(os.O_RDONLY | syscall.O_NONBLOCK | syscall.O_NOCTTY)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
 		_ = file.Close()
-		return nil, &fs.PathError{Op: "read", Path: file.Name(), Err: errIrregular}
+		return nil, nil, &fs.PathError{Op: "read", Path: file.Name(), Err: errIrregular}
 	}
-	return file, nil
+	return file, info, nil
 }
 
 // ReadHead reads the first n bytes of what [OpenRegular] opens.

@@ -27,7 +27,7 @@ It exits with 2 if a file is malicious, or else with 1 if one could not be read.
 			if len(paths) == 0 {
 				paths = []string{"."}
 			}
-			debug.SetGCPercent(200) // its heap is small, and nearly all garbage
+			debug.SetGCPercent(300) // its heap is small, and nearly all garbage
 			files, err := scan.List(paths)
 			var found []scan.Result
 			counts, bar := map[scan.Severity]int{}, newProgress(cmd.ErrOrStderr(), len(files))

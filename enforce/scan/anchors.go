@@ -148,9 +148,9 @@ type anchor struct {
 	wordEnd, digits bool
 }
 
-// anchorTable finds anchors by four of their bytes. The filter fits in a processor's first cache.
+// anchorTable finds anchors by four of their bytes. The filter spends a byte on each bit, which is quicker to test.
 type anchorTable struct {
-	filter  [1 << filterBits / 64]uint64
+	filter  [1 << filterBits]byte
 	buckets map[uint32][]anchor
 }
 
@@ -158,10 +158,7 @@ const filterBits = 17
 
 func slotOf(four uint32) uint32 { return four * 0x9e3779b1 >> (32 - filterBits) }
 
-func (t *anchorTable) admits(four uint32) uint64 {
-	slot := slotOf(four)
-	return t.filter[slot/64] >> (slot % 64) & 1
-}
+func (t *anchorTable) admits(four uint32) byte { return t.filter[slotOf(four)] }
 
 // frequent has the runs of four bytes that would make poor keys.
 const frequent = `const constructor process. window global function Function from create write request config/ .config subprocess import builtin class_eval instance
@@ -194,8 +191,8 @@ func (t *anchorTable) add(word string, of anchors) {
 		for a.skip = 0; a.skip+4 < len(a.text) && strings.Contains(frequent, a.text[a.skip:a.skip+4]); {
 			a.skip++
 		}
-		four := binary.LittleEndian.Uint32([]byte(a.text[a.skip:]))
-		t.filter[slotOf(four)/64] |= 1 << (slotOf(four) % 64)
+		four := fourOf([]byte(a.text[a.skip:]))
+		t.filter[slotOf(four)] = 1
 		if at := slices.IndexFunc(t.buckets[four], func(other anchor) bool { return other.text == a.text && other.wordEnd == a.wordEnd }); at >= 0 {
 			t.buckets[four][at].anchors |= of
 		} else {
@@ -211,9 +208,9 @@ func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 // eachAnchor visits the anchors of a text, nearly in order.
 func eachAnchor(text []byte, visit func(at int, found anchors)) {
 	t := table()
-	for block := t.skip(text, 0); block < len(text); block = t.skip(text, block+4) {
-		for at := block; at < block+4 && at+4 <= len(text); at++ {
-			if four := binary.LittleEndian.Uint32(text[at:]); t.admits(four) != 0 {
+	for block := t.skip(text, 0); block < len(text); block = t.skip(text, block+stride) {
+		for at := block; at < block+stride && at+4 <= len(text); at++ {
+			if four := fourOf(text[at:]); t.admits(four) != 0 {
 				for i, bucket := 0, t.buckets[four]; i < len(bucket); i++ {
 					if a := &bucket[i]; a.isAt(text, at-a.skip) {
 						visit(at-a.skip, a.anchors)
@@ -224,11 +221,17 @@ func eachAnchor(text []byte, visit func(at int, found anchors)) {
 	}
 }
 
-// skip returns the first multiple of four, from at on, near which an anchor may be.
+// stride is how many places are tested at once.
+const stride = 8
+
+func fourOf(text []byte) uint32 { return binary.LittleEndian.Uint32(text) }
+
+// skip returns the first multiple of stride, from at on, near which an anchor may be.
 func (t *anchorTable) skip(text []byte, at int) int {
-	for ; at+8 <= len(text); at += 4 {
-		eight := binary.LittleEndian.Uint64(text[at : at+8])
-		if t.admits(uint32(eight))|t.admits(uint32(eight>>8))|t.admits(uint32(eight>>16))|t.admits(uint32(eight>>24)) != 0 {
+	for ; at+stride+4 <= len(text); at += stride {
+		b := (*[stride + 4]byte)(text[at:])
+		if t.admits(fourOf(b[0:]))|t.admits(fourOf(b[1:]))|t.admits(fourOf(b[2:]))|t.admits(fourOf(b[3:]))|
+			t.admits(fourOf(b[4:]))|t.admits(fourOf(b[5:]))|t.admits(fourOf(b[6:]))|t.admits(fourOf(b[7:])) != 0 {
 			break
 		}
 	}

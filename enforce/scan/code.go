@@ -37,6 +37,9 @@ type search struct {
 	err         error
 }
 
+// skeletons lend their memory from one file to the next.
+var skeletons = sync.Pool{New: func() any { return new(skeleton) }}
+
 // worthParsing needs no second anchor for the network in code that runs by itself.
 func (j *job) worthParsing(found roles) bool {
 	return found.paired() || j.automatic && found&connects != 0
@@ -47,6 +50,12 @@ func (j *job) code(language syntax.Language) error {
 	if j.guessed {
 		s.maxString = 200
 	}
+	spare, _ := skeletons.Get().(*skeleton)
+	s.skeleton.text, s.cuts, s.jumps = spare.text[:0], spare.cuts[:0], spare.jumps[:0]
+	defer func() {
+		*spare = skeleton{text: s.skeleton.text, cuts: s.cuts, jumps: s.jumps}
+		skeletons.Put(spare)
+	}()
 	hasCall := !j.guessed
 	s.onCode = func(code []byte, offset int64) {
 		if hasCall = hasCall || bytes.IndexByte(code, '(') >= 0; j.oddLetters && !j.guessed && !strings.HasSuffix(j.name, ".d.ts") {
@@ -79,7 +88,7 @@ func (j *job) code(language syntax.Language) error {
 
 // wholeFile parses the file itself, unless most of it is comments and strings.
 func (s *search) wholeFile() error {
-	if s.hits(); !s.worthParsing(anchorsIn(s.skeleton.text).of(s.language)) {
+	if _, all := s.hits(); !s.worthParsing(all) {
 		return nil
 	}
 	if s.size > 2*smallFile {
@@ -96,10 +105,11 @@ type hit struct {
 	roles roles
 }
 
-func (s *search) hits() (hits []hit) {
+func (s *search) hits() (hits []hit, all roles) {
 	count := 0
 	eachAnchor(s.skeleton.text, func(at int, found anchors) {
-		switch r := found.of(s.language); {
+		r := found.of(s.language)
+		switch all |= r; {
 		case r&obfuscates != 0:
 			if count++; count == obfuscated && !s.guessed && s.language == syntax.JavaScript {
 				s.signals.add(Obfuscation, s.offsetOf(at))
@@ -109,7 +119,7 @@ func (s *search) hits() (hits []hit) {
 		}
 	})
 	slices.SortStableFunc(hits, func(a, b hit) int { return cmp.Compare(a.at, b.at) })
-	return hits
+	return hits, all
 }
 
 // cutBefore returns the last end of a statement up to at, or else floor.
@@ -129,7 +139,7 @@ func (s *search) cutAfter(at, ceiling int) int {
 
 // windows parses the parts of the skeleton in which two anchors could make a flow.
 func (s *search) windows() {
-	hits := s.hits()
+	hits, _ := s.hits()
 	from, to, preamble := 0, 0, ""
 	flush := func() {
 		if from < to && s.err == nil {
@@ -246,6 +256,9 @@ func (s *search) analyse(source string, locate func(at int) int64) {
 }
 
 func (j *job) signalsOfCode(language syntax.Language, source string) (Signals, error) {
+	if j.guessed && isProse(language, source) {
+		return nil, nil
+	}
 	tree, err := syntax.Parse(j.ctx, language, readable(source))
 	if err != nil {
 		return nil, err

@@ -32,7 +32,9 @@ var anyLanguage = []syntax.Language{syntax.JavaScript, syntax.Python, syntax.Rub
 func formatOf(name string, start []byte) format {
 	name = "/" + strings.ToLower(name)
 	base, extension := path.Base(name), path.Ext(name)
-	is := func(names string) bool { return slices.Contains(strings.Fields(names), base) }
+	is := func(names string) bool {
+		return strings.Contains(names, base) && slices.Contains(strings.Fields(names), base)
+	}
 	code := func(language syntax.Language) format {
 		return format{languages: []syntax.Language{language}, automatic: is("setup.py sitecustomize.py usercustomize.py extconf.rb")}
 	}

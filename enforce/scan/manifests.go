@@ -33,7 +33,7 @@ func (j *job) document() error {
 		}
 		content := []byte(readable(text))
 		// Its parser recurses.
-		if strings.Count(text, "[")+strings.Count(text, "{") < 10_000 {
+		if !json.Valid(content) && strings.Count(text, "[")+strings.Count(text, "{") < 10_000 {
 			if standard, err := hujson.Standardize(slices.Clone(content)); err == nil {
 				content = standard
 			}
@@ -156,7 +156,8 @@ func (j *job) packageSettings(text string, offset int64) {
 				j.source(registry.FindStringSubmatch(setting)[1], offset)
 			}
 		case strings.HasPrefix(setting, "http://"), strings.Contains(setting, "@ http://"):
-			j.source(strings.Fields(strings.Trim(setting[strings.Index(setting, "http://"):], `",'`))[0], offset)
+			_, address, _ := strings.Cut(setting, "http://")
+			j.source(strings.Fields(strings.Trim("http://"+address, `",'`))[0], offset)
 		case base == "cargo.toml" && listed != nil && strings.Contains(section, "dependencies"):
 			j.packageName(crateNames, listed[1], offset)
 		case listed != nil && (strings.HasPrefix(base, "requirements") || strings.Contains(section, "dependencies") || strings.Contains(section, "packages") ||

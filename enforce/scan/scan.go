@@ -99,7 +99,10 @@ func (j *job) eachChunk(visit func(chunk []byte, end int, offset int64) bool) er
 		}
 		end := n
 		if n == chunkSize && offset+chunkSize < j.size {
-			if end = chunkSize/2 + bytes.LastIndexByte(buffer[chunkSize/2:n-overlap], '\n') + 1; end == chunkSize/2 {
+			// Searching forward is many times quicker, which counts in a file that is one line.
+			if half := buffer[chunkSize/2 : n-overlap]; bytes.IndexByte(half, '\n') >= 0 {
+				end = chunkSize/2 + bytes.LastIndexByte(half, '\n') + 1
+			} else {
 				for end = n - overlap; end > n-overlap-utf8.UTFMax && !utf8.RuneStart(buffer[end]); {
 					end--
 				}

@@ -204,3 +204,28 @@ func FuzzFile(f *testing.F) {
 		}
 	})
 }
+
+func TestAnchorsAreFoundAtEveryPlace(t *testing.T) {
+	for before := range 3 * stride {
+		for after := range 3 * stride {
+			if text := strings.Repeat(" ", before) + "atob" + strings.Repeat(" ", after); anchorsIn([]byte(text)) == 0 {
+				t.Errorf("none found in %q", text)
+			}
+		}
+	}
+}
+
+func TestSentencesInCommentsAndStringsDoNotMakeCodeProse(t *testing.T) {
+	const sentences = "This module gives you a quick way. Many people like its small size. Nobody knows why these words matter."
+	if !isProse("python", sentences) {
+		t.Error("bare sentences are not prose")
+	}
+	for _, text := range []string{
+		"/* " + sentences + " */ eval(atob(a))", "let b = `" + sentences + "`; eval(atob(a))",
+		"'''" + sentences + "'''\nimport base64\nexec(base64.b64decode(a))", "# " + sentences + "\neval(Base64.decode64(a))",
+	} {
+		if signals := must(Text(t.Context(), "/p/notes.txt", text)); signals.Severity() != Malicious {
+			t.Errorf("%q has %v", text, signals)
+		}
+	}
+}

@@ -79,7 +79,7 @@ func (s *skeleton) keep(text []byte, offset int64) {
 	if len(text) == 0 {
 		return
 	}
-	if offset != s.next || s.jumps == nil {
+	if offset != s.next || len(s.jumps) == 0 {
 		s.jumps = append(s.jumps, jump{len(s.text), offset})
 	}
 	s.text, s.next = append(s.text, text...), offset+int64(len(text))

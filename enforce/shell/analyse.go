@@ -63,6 +63,8 @@ type analysis struct {
 	// scripted says that the outermost text is shell. texts counts those that are being followed.
 	scripted bool
 	texts    int
+	// followed, if it is kept, has the bodies of the functions that have been called.
+	followed map[*shellsyntax.Stmt]bool
 	// unfamiliar are the programs that have been reported as such.
 	unfamiliar map[string]bool
 	// secrets names what has been read, for the reason of a verdict.
@@ -132,10 +134,13 @@ func Analyse(ctx context.Context, a action.Action, world World) ([]action.Effect
 func AnalyseScript(ctx context.Context, name, text string, world World) ([]action.Effect, error) {
 	s := newShell(ctx, world)
 	s.scripted, s.place.onDisk, s.variables["0"] = true, true, scalar(name)
-	s.params = []string{unknown, unknown, unknown}
+	s.params, s.followed = []string{unknown, unknown, unknown}, map[*shellsyntax.Stmt]bool{}
 	s.script(Unmarked(text), "")
-	// Whoever sources it may call these.
+	// Whoever sources it may call those that it does not.
 	for _, name := range slices.Sorted(maps.Keys(s.functions)) {
+		if s.followed[s.functions[name].body] {
+			continue
+		}
 		sub := s.subshell()
 		sub.calling = []string{name}
 		sub.follow(parsed{[]*shellsyntax.Stmt{s.functions[name].body}, s.functions[name].source}, "")

@@ -304,6 +304,9 @@ func (s *shell) simple(call *syntax.CallExpr, stdin string) string {
 	if !isFunction || slices.Contains(s.calling, args[0]) {
 		return s.run(args, stdin)
 	}
+	if s.followed != nil {
+		s.followed[function.body] = true
+	}
 	params, calling, source := s.params, s.calling, s.source
 	defer func() { s.params, s.calling, s.source = params, calling, source }()
 	s.params, s.calling, s.source = args[1:], append(slices.Clip(calling), args[0]), function.source

@@ -54,7 +54,7 @@ func (s *scanners) close() {
 }
 
 func (w *Watcher) scan(ctx context.Context, root *os.Root, q queued) {
-	file, err := rootfs.OpenRegular(func(flag int) (*os.File, error) { return root.OpenFile(q.name, flag, 0) })
+	file, info, err := rootfs.OpenAndStat(func(flag int) (*os.File, error) { return root.OpenFile(q.name, flag, 0) })
 	if err != nil {
 		if info, statErr := root.Lstat(q.name); statErr == nil && info.Mode().IsRegular() {
 			w.fail(q.name, err)
@@ -64,8 +64,7 @@ func (w *Watcher) scan(ctx context.Context, root *os.Root, q queued) {
 	defer file.Close()
 	var st unix.Stat_t
 	started, alias := time.Now(), w.alias(q.name)
-	info, err := file.Stat()
-	if err != nil || unix.Fstat(int(file.Fd()), &st) != nil || w.hasScanned(versionOf(q.name+alias, &st)) {
+	if unix.Fstat(int(file.Fd()), &st) != nil || w.hasScanned(versionOf(q.name+alias, &st)) {
 		return
 	}
 	open := beingWritten(file)
