@@ -27,12 +27,18 @@ func (a *analysis) hide(text string) string {
 	return text
 }
 
-// isHidden reports whether code has a part that was decoded. A short one might be there by chance.
+// isHidden reports whether code has a part that was decoded. A short one might be there by chance, so those must make up most of it.
 func (a *analysis) isHidden(code string) bool {
 	const telling = 8
-	return strings.Contains(code, decoded) || slices.ContainsFunc(a.hidden, func(text string) bool {
-		return text != "" && strings.TrimSpace(text) == strings.TrimSpace(code) || len(text) >= telling && strings.Contains(code, strings.TrimSpace(text))
-	})
+	code, covered := strings.TrimSpace(code), 0
+	for _, text := range a.hidden {
+		if text = strings.TrimSpace(text); len(text) >= telling && strings.Contains(code, text) {
+			return true
+		} else if text != "" && len(text) < telling {
+			covered += len(text) * strings.Count(code, text)
+		}
+	}
+	return strings.Contains(code, decoded) || 4*covered > 3*len(code)
 }
 
 // decode undoes an encoding. What cannot be decoded here keeps its marks, and gains one.

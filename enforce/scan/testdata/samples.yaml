@@ -1,6 +1,7 @@
 # Inert samples, under the signals that they must give, and near misses under "clean". None is ever run.
 # Each key below that is a file's name. The encoded texts only print a word.
 hidden-code:
+  pieces.js: eval(atob("Y29uc29s") + atob("ZS5sb2co") + atob("MSk="));
   direct.js: eval(Buffer.from('Y29uc29sZS5sb2coImhpIik=', 'base64').toString());
   variable.js: |
     const text = atob("Y29uc29sZS5sb2coImhpIik=");
@@ -210,6 +211,7 @@ hook-tampering:
   a.js: "fs.writeFileSync('.claude/settings.json', '{\"disableAllHooks\": true}');"
   a.sh: pkill -f nemesis
 clean:
+  chance.js: const letter = atob("ZQ=="), indent = atob("ICAgICAgICAg"); eval("require('express')");
   apart.js: const text = atob(input); console.log(text); eval('1 + 1');
   scopes.js: function a(e) { e = atob(e); return e.length; } function b(e) { return eval(e); }
   comment.js: |
