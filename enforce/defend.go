@@ -57,7 +57,7 @@ func (s *Service) Defender(session *Session, untrusted []string) *watch.Watcher 
 			s.found(ctx, session, suspect, repo.Git{Untrusted: untrusted})
 		},
 		Failed: func(name string, err error) {
-			session.sight(Sighting{name, Unread, "It could not be scanned: " + action.Printable(err.Error(), 300) + "."}, store.Event{Verdict: action.Warn.String(), Score: 70})
+			session.sight(Sighting{name, Unread, "It could not be scanned: " + action.Printable(err.Error(), 300) + "."}, store.Event{Verdict: action.Warn.String(), Score: action.WarnScore})
 		},
 	}
 }
@@ -76,7 +76,7 @@ func (s *Service) found(ctx context.Context, session *Session, suspect quarantin
 		decision, on = rules.VerdictOf(rule)
 	}
 	what := fmt.Sprintf("It is %s: %s.", suspect.Signals.Severity(), suspect.Signals)
-	sighting, event := Sighting{suspect.Name, Reported, what}, store.Event{Verdict: action.Warn.String(), Score: 70, Rules: []string{rule}}
+	sighting, event := Sighting{suspect.Name, Reported, what}, store.Event{Verdict: action.Warn.String(), Score: action.WarnScore, Rules: []string{rule}}
 	switch {
 	case !on:
 		return
@@ -173,7 +173,10 @@ func holdUp(dirs policy.Dirs, a action.Action, trace *Trace, sightings []Sightin
 	}
 	deny := func(reason string) { trace.Verdict.Add(action.Finding{Rule: QuarantineRule, Reason: reason}) }
 	for _, sighting := range sightings {
-		if _, err := trace.facts.Files.Lstat(filepath.Join(trace.facts.Project, sighting.Name)); sighting.Fate == Loose && err == nil {
+		if sighting.Fate != Loose {
+			continue
+		}
+		if _, err := trace.facts.Files.Lstat(filepath.Join(trace.facts.Project, sighting.Name)); err == nil {
 			deny("Commands and writes are paused because of " + action.Printable(sighting.Name, 200) + ". " + sighting.Reason + " Stop, and ask the user to remove it.")
 		}
 	}

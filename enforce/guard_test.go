@@ -18,6 +18,7 @@ import (
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
 	"github.com/nemesis-sandbox/nemesis/enforce/state"
+	"github.com/nemesis-sandbox/nemesis/integration/must"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 )
 
@@ -28,7 +29,7 @@ import (
 func newGuard(t testing.TB) *Guard {
 	t.Helper()
 	home := rootfs.RealPath(t.TempDir())
-	setUp := exec.Command("sh", "-e", must(filepath.Abs("testdata/home.sh")))
+	setUp := exec.Command("sh", "-e", must.Get(filepath.Abs("testdata/home.sh")))
 	setUp.Dir, setUp.Env = home, []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}
 	if out, err := setUp.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
@@ -44,13 +45,6 @@ func dirsOf(home string) policy.Dirs {
 	return policy.Dirs{Home: home, Config: home + "/.config/nemesis", State: home + "/.local/state/nemesis"}
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func replaceWith(text string) []action.Edit { return []action.Edit{{New: text, Whole: true}} }
 
 func judgeCommand(g *Guard, command string) action.Verdict {
@@ -60,7 +54,7 @@ func judgeCommand(g *Guard, command string) action.Verdict {
 // cases reads testdata/commands.yaml, which maps a rule to commands that it must
 // stop, and "pass" to commands that nothing may stop.
 func cases() (byRule map[string][]string) {
-	if err := yaml.Unmarshal(must(os.ReadFile("testdata/commands.yaml")), &byRule); err != nil {
+	if err := yaml.Unmarshal(must.Get(os.ReadFile("testdata/commands.yaml")), &byRule); err != nil {
 		panic(err)
 	}
 	return byRule
@@ -80,7 +74,7 @@ func TestCommands(t *testing.T) {
 
 func TestBuiltinRulesMatchTheirExamples(t *testing.T) {
 	g := newGuard(t)
-	for _, rule := range must(policy.BuiltinRules()) {
+	for _, rule := range must.Get(policy.BuiltinRules()) {
 		// TestTools has the examples of the rule that no command can match.
 		if (rule.Examples.Match == nil || rule.Examples.Miss == nil) && rule.ID != "mcp/destructive" || rule.Reason == "" || rule.Description == "" {
 			t.Errorf("%s lacks examples, a reason or a description", rule.ID)
@@ -211,7 +205,7 @@ func TestDisguisesNeverWeakenAVerdict(t *testing.T) {
 		"$(which bash) -c %q", "bash -c %q\"\necho $UNSET\n)\"", "((ls) | wc); %s\n:", "git commit -am x || { %s\n}", "if a; then git stash -u; fi\n%s",
 	}
 	var commands []string
-	for _, rule := range must(policy.BuiltinRules()) {
+	for _, rule := range must.Get(policy.BuiltinRules()) {
 		commands = append(commands, rule.Examples.Match...)
 	}
 	for _, rule := range slices.Sorted(maps.Keys(cases())) {

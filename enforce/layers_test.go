@@ -11,6 +11,7 @@ import (
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
+	"github.com/nemesis-sandbox/nemesis/integration/must"
 )
 
 const (
@@ -39,7 +40,7 @@ func wantVerdicts(t *testing.T, g *Guard, want map[string]action.Decision) {
 }
 
 func TestTheAegisFormatAsPeopleSaveIt(t *testing.T) {
-	g, clean := newGuard(t), string(must(os.ReadFile("policy/testdata/aegis.yaml")))
+	g, clean := newGuard(t), string(must.Get(os.ReadFile("policy/testdata/aegis.yaml")))
 	wide := []byte{0xff, 0xfe}
 	for _, unit := range utf16.Encode([]rune(clean)) {
 		wide = append(wide, byte(unit), byte(unit>>8))
@@ -70,8 +71,8 @@ func TestTheAegisFormatAsPeopleSaveIt(t *testing.T) {
 }
 
 func TestEveryAegisIDIsARule(t *testing.T) {
-	ids := strings.Fields(string(must(os.ReadFile("testdata/aegis-ids.txt"))))
-	rules := must(policy.BuiltinRules())
+	ids := strings.Fields(string(must.Get(os.ReadFile("testdata/aegis-ids.txt"))))
+	rules := must.Get(policy.BuiltinRules())
 	for _, id := range ids {
 		if !slices.ContainsFunc(rules, func(r *policy.Rule) bool { return r.ID == id }) {
 			t.Errorf("%s is missing", id)

@@ -22,7 +22,7 @@ const CheckpointRule = "nemesis/checkpoint"
 func (s *Service) protect(ctx context.Context, a action.Action, trace *Trace, session *Session) {
 	verdict := &trace.Verdict
 	failed := func(what string, err error) {
-		verdict.Add(action.Finding{Rule: CheckpointRule, Score: askScore, Reason: what + ": " + action.Printable(err.Error(), 500) + ". Ask the user."})
+		verdict.Add(action.Finding{Rule: CheckpointRule, Score: action.AskScore, Reason: what + ": " + action.Printable(err.Error(), 500) + ". Ask the user."})
 	}
 	if err := session.first.await(ctx); err != nil {
 		failed("The session has no first checkpoint, so what it does may not be undone", err)

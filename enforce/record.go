@@ -31,7 +31,7 @@ func (s *Service) refuse(a action.Action, cause error) action.Verdict {
 // record returns the verdict to give. While nothing can be recorded, nothing passes unasked.
 func (s *Service) record(session *Session, a action.Action, received time.Time, verdict action.Verdict) action.Verdict {
 	unrecorded := func(err error) {
-		verdict.Add(action.Finding{Rule: RecordRule, Score: askScore, Reason: "This call is not recorded: " + action.Printable(err.Error(), 500) + "."})
+		verdict.Add(action.Finding{Rule: RecordRule, Score: action.AskScore, Reason: "This call is not recorded: " + action.Printable(err.Error(), 500) + "."})
 	}
 	if err := s.Store.Err(); err != nil && s.Store.Flush() != nil {
 		unrecorded(err)

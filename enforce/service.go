@@ -210,16 +210,13 @@ func (n *Session) keepBudget(a action.Action, trace *Trace, record *store.Store)
 	}
 	if err != nil {
 		reason := "The session's tokens cannot be counted: " + action.Printable(err.Error(), 300) + ". Ask the user, who can remove the budget from nemesis's config.yaml."
-		trace.Verdict.Add(action.Finding{Rule: budget.Rule, Score: askScore, Reason: reason})
+		trace.Verdict.Add(action.Finding{Rule: budget.Rule, Score: action.AskScore, Reason: reason})
 	}
 	if n.meter.Judge(trace.rules.Budget, &trace.Verdict); n.shared {
 		kept, _ := json.Marshal(n.meter) // plain values always encode
 		record.Remember(key, string(kept))
 	}
 }
-
-// askScore is that of the service's own questions.
-const askScore = 40
 
 func summaryOf(a action.Action) string {
 	if a.Kind == action.Run {

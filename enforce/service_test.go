@@ -18,6 +18,7 @@ import (
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/enforce/checkpoint"
 	"github.com/nemesis-sandbox/nemesis/enforce/store"
+	"github.com/nemesis-sandbox/nemesis/integration/must"
 )
 
 // hooked is an agent outside a jail. A new service judges each call, as a new process does.
@@ -71,7 +72,7 @@ func (h *hooked) events(f store.Filter) []store.Event {
 	record := store.Open(dirsOf(h.Home))
 	defer record.Close()
 	f.Limit = 100
-	return must(record.Events(f))
+	return must.Get(record.Events(f))
 }
 
 func TestWhatWouldBeLostIsCheckpointed(t *testing.T) {
@@ -96,8 +97,8 @@ func TestWhatWouldBeLostIsCheckpointed(t *testing.T) {
 			if stopped := verdict.Decision() >= action.Ask; !found || stopped != strings.Contains(verdict.Reason(), "nemesis checkpoint restore "+verdict.Checkpoint) {
 				t.Fatalf("%s: no checkpoint, or no word of it: %s", a.Subject, verdict.Reason())
 			}
-			before := must(os.ReadFile(name))
-			must(0, os.Remove(name))
+			before := must.Get(os.ReadFile(name))
+			must.Do(os.Remove(name))
 			_, _, err := vault.Restore(t.Context(), checkpoint.Checkpoint{ID: verdict.Checkpoint}, nil)
 			if after, _ := os.ReadFile(name); err != nil || string(after) != string(before) {
 				t.Fatalf("%s: %s is not back (%v)", a.Subject, lost, err)
@@ -113,7 +114,7 @@ func TestWhatWouldBeLostIsCheckpointed(t *testing.T) {
 
 func TestWithoutACheckpointItAsks(t *testing.T) {
 	h := newHooked(t)
-	must(0, os.Truncate(h.Dir+"/notes.txt", 300<<20))
+	must.Do(os.Truncate(h.Dir+"/notes.txt", 300<<20))
 	h.want(command("rm notes.txt"), action.Ask, "No checkpoint could be taken", "notes.txt", "limit of 256 MiB")
 	h.want(command("rm file.txt"), action.Allow)
 	h.write("project/.git/index", "damaged")
@@ -149,7 +150,7 @@ func TestAStopIsOnDiskBeforeItIsAnswered(t *testing.T) {
 	if len(events) != 2 || events[0].Kind != store.Checkpoint || events[1].Checkpoint != verdict.Checkpoint || events[1].Verdict != "ask" || events[1].Mend == "" {
 		t.Errorf("got %+v", events)
 	}
-	if kept := fmt.Sprint(events, must(checkpoint.Open(s.Dirs, h.Dir, nil).List(t.Context()))); strings.Contains(kept, "canary") {
+	if kept := fmt.Sprint(events, must.Get(checkpoint.Open(s.Dirs, h.Dir, nil).List(t.Context()))); strings.Contains(kept, "canary") {
 		t.Errorf("a secret is kept: %s", kept)
 	}
 }
@@ -269,7 +270,7 @@ func TestTheJudge(t *testing.T) {
 			var asked atomic.Int32
 			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				asked.Add(1)
-				body := string(must(io.ReadAll(r.Body)))
+				body := string(must.Get(io.ReadAll(r.Body)))
 				if r.URL.Path != shape.path || !strings.HasSuffix(r.Header.Get(shape.header), "key-canary") || strings.Contains(body, "canary") || !strings.Contains(body, `{\"command\":\"`) {
 					t.Errorf("%s got %s", r.URL, body)
 				}
@@ -284,7 +285,7 @@ func TestTheJudge(t *testing.T) {
 				case strings.Contains(body, "refuse"):
 					w.WriteHeader(http.StatusUnauthorized)
 				}
-				fmt.Fprintf(w, shape.reply, must(json.Marshal(answer)))
+				fmt.Fprintf(w, shape.reply, must.Get(json.Marshal(answer)))
 			}))
 			defer server.Close()
 			h := newHooked(t)
@@ -330,14 +331,14 @@ func TestRetentionIsAppliedOnceADay(t *testing.T) {
 	h.want(command("rm notes.txt"), action.Allow)
 	s := h.service()
 	defer s.Store.Close()
-	must(0, s.Tidy(t.Context(), h.Dir))
+	must.Do(s.Tidy(t.Context(), h.Dir))
 	longAgo := time.Now().Add(-100 * 24 * time.Hour)
 	s.UserLog(h.Dir).Add(store.Event{Time: longAgo, Subject: "ancient"})
-	must(0, s.Store.Flush())
+	must.Do(s.Store.Flush())
 	for _, pattern := range []string{"/tidied", "/projects/*/checkpoints.git/HEAD", "/projects/*/*/pins/*", "/projects/*/*/refs/*/" + old} {
-		must(0, os.Chtimes(must(filepath.Glob(s.Dirs.State + pattern))[0], longAgo, longAgo))
+		must.Do(os.Chtimes(must.Get(filepath.Glob(s.Dirs.State + pattern))[0], longAgo, longAgo))
 	}
-	must(0, s.Tidy(t.Context(), "/another/project"))
+	must.Do(s.Tidy(t.Context(), "/another/project"))
 	if _, kept := checkpoint.Holding(s.Dirs, old); kept || h.events(store.Filter{Search: "ancient"}) != nil || len(h.events(store.Filter{})) != 4 {
 		t.Errorf("the old checkpoint is kept (%v), or the record is %+v", kept, h.events(store.Filter{}))
 	}

@@ -91,9 +91,9 @@ func (s *session) recordRefusal(refusal egress.Refusal) {
 	event := store.Event{Kind: store.Connection, Subject: refusal.Grant.String(), Verdict: action.Deny.String(), Rules: []string{"network/egress"}, Reason: "The jail does not allow it."}
 	switch {
 	case refusal.Allowed:
-		event.Verdict, event.Score, event.Rules, event.Reason = action.Warn.String(), 70, nil, "It is allowed, but could not be reached: "+refusal.Why+"."
+		event.Verdict, event.Score, event.Rules, event.Reason = action.Warn.String(), action.WarnScore, nil, "It is allowed, but could not be reached: "+refusal.Why+"."
 	case s.unmentioned.Resolves(refusal.Grant.Host):
-		event.Verdict, event.Score, event.Reason = action.Warn.String(), 70, "It was refused. The agent works without it."
+		event.Verdict, event.Score, event.Reason = action.Warn.String(), action.WarnScore, "It was refused. The agent works without it."
 	case refusal.Why != "":
 		event.Reason = "The jail refused it: " + refusal.Why + "."
 	}

@@ -23,6 +23,12 @@ func (d Decision) String() string { return [...]string{"allow", "warn", "ask", "
 // Score is how safe an action is, from 0 to 100.
 type Score int
 
+// The scores of findings that come from no rule file.
+const (
+	AskScore  = 40
+	WarnScore = 70
+)
+
 // Decision returns the band that the score lies in.
 func (s Score) Decision() Decision {
 	switch {

@@ -103,9 +103,9 @@ func (m *Meter) Judge(limit policy.Budget, verdict *action.Verdict) {
 	used := fmt.Sprintf("This session has used %d tokens, of a budget of %d.", m.Tokens, limit.Tokens)
 	switch {
 	case m.Tokens >= limit.Tokens:
-		verdict.Add(action.Finding{Rule: Rule, Score: 40, Reason: used + " Stop and report, or ask the user to raise budget.tokens in nemesis's config.yaml."})
+		verdict.Add(action.Finding{Rule: Rule, Score: action.AskScore, Reason: used + " Stop and report, or ask the user to raise budget.tokens in nemesis's config.yaml."})
 	case m.Tokens >= limit.WarnFrom():
-		if verdict.Add(action.Finding{Rule: Rule, Score: 70, Reason: used}); m.Warned != limit.Tokens {
+		if verdict.Add(action.Finding{Rule: Rule, Score: action.WarnScore, Reason: used}); m.Warned != limit.Tokens {
 			m.Warned, verdict.Notice = limit.Tokens, used
 		}
 	}

@@ -55,7 +55,7 @@ func (v *Vault) saveCache(s *snapshot, entries int64) {
 }
 
 func (v *Vault) packNames() (names []string) {
-	entries, _ := os.ReadDir(newPack(v.dir).dir)
+	entries, _ := os.ReadDir(packFolder(v.dir))
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), "pack-") {
 			names = append(names, entry.Name())

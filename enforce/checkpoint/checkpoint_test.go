@@ -19,20 +19,12 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
+	"github.com/nemesis-sandbox/nemesis/integration/must"
 	"github.com/nemesis-sandbox/nemesis/integration/seeded"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 )
 
 // Everything that these tests destroy is a canary in their own temp folder.
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(err error) { must(0, err) }
 
 type fixture struct {
 	*Vault
@@ -45,8 +37,8 @@ func vaultIn(home string) *Vault {
 }
 
 func newFixture(t rapid.TB, dir string) fixture {
-	home := rootfs.RealPath(must(os.MkdirTemp(dir, "")))
-	check(os.Mkdir(home+"/project", 0o755))
+	home := rootfs.RealPath(must.Get(os.MkdirTemp(dir, "")))
+	must.Do(os.Mkdir(home+"/project", 0o755))
 	return fixture{vaultIn(home), t, home}
 }
 
@@ -67,7 +59,7 @@ func (f fixture) sh(script string) string {
 }
 
 func (f fixture) take(named ...string) Checkpoint {
-	return must(f.Take(context.Background(), Request{Reason: "a test", Named: named}))
+	return must.Get(f.Take(context.Background(), Request{Reason: "a test", Named: named}))
 }
 
 func (f fixture) restore(c Checkpoint, paths ...string) Checkpoint {
@@ -80,7 +72,7 @@ func (f fixture) restore(c Checkpoint, paths ...string) Checkpoint {
 }
 
 func (f fixture) changes(c Checkpoint) (lines []string) {
-	for _, change := range must(f.Compare(context.Background(), c, nil)) {
+	for _, change := range must.Get(f.Compare(context.Background(), c, nil)) {
 		lines = append(lines, fmt.Sprint(change.Op, " ", change.Kind, " ", change.Path))
 	}
 	return lines
@@ -89,15 +81,15 @@ func (f fixture) changes(c Checkpoint) (lines []string) {
 // listing has the type, mode and content of everything but the project's own .git.
 func listing(dir string) map[string]string {
 	entries := map[string]string{}
-	check(filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
+	must.Do(filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
 		if name == dir+"/.git" && entry.IsDir() {
 			return fs.SkipDir
 		}
 		content, _ := os.Readlink(name)
 		if entry.Type().IsRegular() {
-			content = string(must(os.ReadFile(name)))
+			content = string(must.Get(os.ReadFile(name)))
 		}
-		entries[strings.TrimPrefix(name, dir)] = fmt.Sprint(must(entry.Info()).Mode(), " ", content)
+		entries[strings.TrimPrefix(name, dir)] = fmt.Sprint(must.Get(entry.Info()).Mode(), " ", content)
 		return err
 	}))
 	return entries
@@ -135,27 +127,27 @@ func mutate(t *rapid.T, project, outside string) {
 	switch action := rapid.SampledFrom(strings.Fields("file file file folder folder link delete mode move overwrite")).Draw(t, "action"); action {
 	case "mode":
 		if mode := rapid.Uint16Range(0, 0o7777).Draw(t, "mode"); info != nil && info.IsDir() {
-			check(os.Chmod(name, fileMode(mode|0o700)))
+			must.Do(os.Chmod(name, fileMode(mode|0o700)))
 		} else if info != nil && info.Mode().IsRegular() {
-			check(os.Chmod(name, fileMode(mode|0o400)))
+			must.Do(os.Chmod(name, fileMode(mode|0o400)))
 		}
 	case "move":
 		_ = os.Rename(name, pick())
 	case "overwrite": // at once and with the same size, which only the times give away
 		if info != nil && info.Mode().IsRegular() {
 			_ = os.WriteFile(name, bytes.Repeat([]byte{rapid.Byte().Draw(t, "byte")}, int(info.Size())), 0)
-			check(os.Chtimes(name, info.ModTime(), info.ModTime()))
+			must.Do(os.Chtimes(name, info.ModTime(), info.ModTime()))
 		}
 	default:
-		check(os.RemoveAll(name))
+		must.Do(os.RemoveAll(name))
 		switch action {
 		case "file":
 			content := rapid.OneOf(rapid.SliceOf(rapid.Byte()), rapid.Just([]byte("* text eol=crlf ident\n$Id$\r\n"))).Draw(t, "content")
-			check(os.WriteFile(name, bytes.Repeat(content, rapid.SampledFrom([]int{1, 1, 300}).Draw(t, "times")), 0o644))
+			must.Do(os.WriteFile(name, bytes.Repeat(content, rapid.SampledFrom([]int{1, 1, 300}).Draw(t, "times")), 0o644))
 		case "folder":
-			check(os.Mkdir(name, 0o755))
+			must.Do(os.Mkdir(name, 0o755))
 		case "link":
-			check(os.Symlink(rapid.SampledFrom([]string{"a", "..", "nowhere", outside, outside + "/a"}).Draw(t, "target"), name))
+			must.Do(os.Symlink(rapid.SampledFrom([]string{"a", "..", "nowhere", outside, outside + "/a"}).Draw(t, "target"), name))
 		}
 	}
 }
@@ -165,8 +157,8 @@ func TestRestoringGivesBackEveryByteModeAndLink(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		f := newFixture(t, dir)
 		outside := f.home + "/outside"
-		check(os.Mkdir(outside, 0o755))
-		check(os.WriteFile(outside+"/a", []byte("canary"), 0o644))
+		must.Do(os.Mkdir(outside, 0o755))
+		must.Do(os.WriteFile(outside+"/a", []byte("canary"), 0o644))
 		untouched := listing(outside)
 		var taken []Checkpoint
 		var states []map[string]string
@@ -248,7 +240,7 @@ func TestAProjectThatIsGoneComesBack(t *testing.T) {
 	f.sh(repository + "rm -r node_modules other.log")
 	files, view := listing(f.Project), f.sh(gitsView)
 	c := f.take("data", ".env")
-	check(os.RemoveAll(f.Project))
+	must.Do(os.RemoveAll(f.Project))
 	if latest, _, err := f.LatestDifferent(t.Context(), nil); err != nil || latest.ID != c.ID {
 		t.Fatalf("got %v, %v", latest, err)
 	}
@@ -294,7 +286,7 @@ func TestTakingOneChangesAndRunsNothing(t *testing.T) {
 	}
 	f.sh("rm .git/refs/heads/topic .git/index; echo x >src/a")
 	var patch strings.Builder
-	if check(f.Patch(t.Context(), c, nil, &patch)); !strings.Contains(patch.String(), "+++ b/src/a\n@@ -1 +1 @@\n-src/a\n+x\n") {
+	if must.Do(f.Patch(t.Context(), c, nil, &patch)); !strings.Contains(patch.String(), "+++ b/src/a\n@@ -1 +1 @@\n-src/a\n+x\n") {
 		t.Errorf("the patch is %q", patch.String())
 	}
 	f.restore(c)
@@ -316,7 +308,7 @@ func TestIgnoredFilesAreHeldOnlyIfNamed(t *testing.T) {
 	f.sh("grep -q rows data/rows.db; grep -q changed .env; test -e node_modules/x/index.js -a -e data/node_modules/x")
 	f.restore(before)
 	f.sh("grep -q changed data/rows.db; git checkout -q .gitignore; rm -r data")
-	if got := must(f.ChangedFiles(t.Context(), plain)); len(got) != 1 || got[0] != (Change{Op: Lost, Path: "data"}) {
+	if got := must.Get(f.ChangedFiles(t.Context(), plain)); len(got) != 1 || got[0] != (Change{Op: Lost, Path: "data"}) {
 		t.Errorf("got %+v", got)
 	}
 	f.restore(f.restore(named))
@@ -394,7 +386,7 @@ func TestLimits(t *testing.T) {
 	if _, err := f.Take(t.Context(), Request{Hurried: true}); err == nil || !strings.Contains(err.Error(), "the limit is 512 MiB") {
 		t.Errorf("got %v", err)
 	}
-	partial := must(f.Take(t.Context(), Request{Hurried: true, Named: []string{"small"}}))
+	partial := must.Get(f.Take(t.Context(), Request{Hurried: true, Named: []string{"small"}}))
 	if f.sh("rm small large; echo >new"); !partial.Partial || !slices.Equal(f.changes(partial), []string{"restore file small"}) {
 		t.Errorf("got %+v: %q", partial, f.changes(partial))
 	}
@@ -407,8 +399,8 @@ func TestAnUnchangedProjectKeepsItsCheckpoint(t *testing.T) {
 	if again := f.take(); again.ID != first.ID {
 		t.Error("a second was made")
 	}
-	check(os.WriteFile(filepath.Join(f.dir, cacheFile), []byte(cacheMagic+"damaged"), 0o600))
-	if next := f.take(); next.ID == first.ID || f.changes(next) != nil || len(must(f.List(t.Context()))) != 2 {
+	must.Do(os.WriteFile(filepath.Join(f.dir, cacheFile), []byte(cacheMagic+"damaged"), 0o600))
+	if next := f.take(); next.ID == first.ID || f.changes(next) != nil || len(must.Get(f.List(t.Context()))) != 2 {
 		t.Error("a damaged cache was not made again")
 	}
 }
@@ -422,18 +414,18 @@ func TestPrune(t *testing.T) {
 		taken, states = append(taken, f.take()), append(states, listing(f.Project))
 	}
 	longAgo := time.Now().Add(-100 * 24 * time.Hour)
-	pin := must(f.Pin("running", taken[0]))
-	must(f.Pin("running", taken[1])).Close()
-	ended := must(f.Pin("ended", taken[1]))
+	pin := must.Get(f.Pin("running", taken[0]))
+	must.Get(f.Pin("running", taken[1])).Close()
+	ended := must.Get(f.Pin("ended", taken[1]))
 	ended.Close()
 	for _, name := range []string{f.ref(taken[0].ID), f.ref(taken[1].ID), f.ref(taken[5].ID), pin.file.Name(), ended.file.Name()} {
-		check(os.Chtimes(name, longAgo, longAgo))
+		must.Do(os.Chtimes(name, longAgo, longAgo))
 	}
 	remain := func(limits policy.Limits, want ...int) {
 		t.Helper()
-		must(f.Prune(t.Context(), limits))
-		if _, size := f.packs(); len(must(f.List(t.Context()))) != len(want) || size > int64(len(want))*105_000 {
-			t.Fatalf("%d bytes of %v remain, want %v", size, must(f.List(t.Context())), want)
+		must.Get(f.Prune(t.Context(), limits))
+		if _, size := f.packs(); len(must.Get(f.List(t.Context()))) != len(want) || size > int64(len(want))*105_000 {
+			t.Fatalf("%d bytes of %v remain, want %v", size, must.Get(f.List(t.Context())), want)
 		}
 		for _, i := range want {
 			if got := f.sh(`git --git-dir="$VAULT" fsck --strict 2>/dev/null; git --git-dir="$VAULT" show ` + taken[i].ID + ":files/noise"); !strings.HasSuffix(states[i]["/noise"], got) {
@@ -446,7 +438,7 @@ func TestPrune(t *testing.T) {
 	remain(policy.Limits{Age: month, Bytes: 350_000}, 0, 4, 5)
 	remain(policy.Limits{}, 0, 5)
 	pin.Remove()
-	check(os.RemoveAll(f.Project))
+	must.Do(os.RemoveAll(f.Project))
 	remain(policy.Limits{Age: month, Bytes: 1 << 30})
 }
 
@@ -454,7 +446,7 @@ const childVariable = "NEMESIS_TEST_CHECKPOINT_HOME"
 
 func churn(project string, round int) {
 	for i := range 20 {
-		check(os.WriteFile(fmt.Sprint(project, "/file", i), bytes.Repeat(fmt.Appendln(nil, round, i), 2000), 0o644))
+		must.Do(os.WriteFile(fmt.Sprint(project, "/file", i), bytes.Repeat(fmt.Appendln(nil, round, i), 2000), 0o644))
 	}
 }
 
@@ -468,15 +460,15 @@ func TestMain(m *testing.M) {
 	v, ctx := vaultIn(home), context.Background()
 	for round := os.Getpid() * 1000; ; round++ {
 		churn(v.Project, round)
-		c := must(v.Take(ctx, Request{}))
+		c := must.Get(v.Take(ctx, Request{}))
 		fmt.Println(c.ID, round)
 		switch round % 4 {
 		case 1:
-			must(v.Prune(ctx, policy.Limits{Age: time.Hour, Bytes: 1 << 30}))
+			must.Get(v.Prune(ctx, policy.Limits{Age: time.Hour, Bytes: 1 << 30}))
 		case 2:
 			churn(v.Project, 0)
 			_, _, err := v.Restore(ctx, c, nil)
-			check(err)
+			must.Do(err)
 		}
 	}
 }
@@ -489,9 +481,9 @@ func TestKillingLeavesEveryEarlierCheckpointWhole(t *testing.T) {
 		child := exec.Command(os.Args[0])
 		child.Env, child.Stdout, child.Stderr = append(os.Environ(), childVariable+"="+f.home), &reported, os.Stderr
 		child.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-		check(child.Start())
+		must.Do(child.Start())
 		time.Sleep(time.Duration(5+random.IntN(120)) * time.Millisecond)
-		check(syscall.Kill(-child.Process.Pid, syscall.SIGKILL))
+		must.Do(syscall.Kill(-child.Process.Pid, syscall.SIGKILL))
 		if err := child.Wait(); !strings.Contains(err.Error(), "killed") {
 			t.Fatalf("the child ended with %v", err)
 		}
@@ -504,7 +496,7 @@ func TestKillingLeavesEveryEarlierCheckpointWhole(t *testing.T) {
 		id, round, _ := strings.Cut(strings.TrimSpace(line), " ")
 		f.restore(Checkpoint{ID: id})
 		for i := range 20 {
-			if got := string(must(os.ReadFile(fmt.Sprint(f.Project, "/file", i)))); got != strings.Repeat(fmt.Sprintln(round, i), 2000) {
+			if got := string(must.Get(os.ReadFile(fmt.Sprint(f.Project, "/file", i)))); got != strings.Repeat(fmt.Sprintln(round, i), 2000) {
 				t.Fatalf("file %d of %s is damaged", i, id)
 			}
 		}
@@ -529,9 +521,9 @@ func FuzzTree(f *testing.F) {
 // testdata/format-1 is a vault as format 1 wrote it.
 func TestAVaultOfFormatOneOpensWhole(t *testing.T) {
 	f := newFixture(t, t.TempDir())
-	check(os.CopyFS(f.dir, os.DirFS("testdata/format-1")))
+	must.Do(os.CopyFS(f.dir, os.DirFS("testdata/format-1")))
 	f.sh("echo kept >skip")
-	f.restore(must(f.List(t.Context()))[0])
+	f.restore(must.Get(f.List(t.Context()))[0])
 	f.want("restored", map[string]string{
 		"": listing(f.Project)[""], "/.gitignore": "-rw-r--r-- skip\n", "/skip": listing(f.Project)["/skip"], "/a": "-rw-r----- one\n", "/link": "Lrwxrwxrwx a",
 		"/empty": "drwxr-xr-x ", "/sub": "drwxr-xr-x ", "/sub/.git": "drwxr-xr-x ", "/sub/.git/HEAD": "-rw-r--r-- nested\n",
@@ -572,9 +564,9 @@ func TestAVaultThatHasLostItsPacksHeals(t *testing.T) {
 	f.take()
 	f.sh(`rm "$VAULT"/objects/pack/*`)
 	c := f.take()
-	must(f.Prune(t.Context(), policy.Limits{Age: time.Hour, Bytes: 1 << 30}))
+	must.Get(f.Prune(t.Context(), policy.Limits{Age: time.Hour, Bytes: 1 << 30}))
 	f.sh("rm a")
-	if f.restore(must(f.List(t.Context()))[0]); f.sh("cat a") != "one\n" || f.take().ID == c.ID {
+	if f.restore(must.Get(f.List(t.Context()))[0]); f.sh("cat a") != "one\n" || f.take().ID == c.ID {
 		t.Error("the file is not back")
 	}
 }

@@ -66,8 +66,10 @@ const (
 	unfinished = "tmp_nemesis"
 )
 
+func packFolder(vault string) string { return filepath.Join(vault, "objects", "pack") }
+
 func newPack(vault string) *pack {
-	return &pack{dir: filepath.Join(vault, "objects", "pack"), objects: map[objectID]packed{}}
+	return &pack{dir: packFolder(vault), objects: map[objectID]packed{}}
 }
 
 var compressors [zlib.BestSpeed + 1]sync.Pool

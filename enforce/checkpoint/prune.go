@@ -34,7 +34,7 @@ func (v *Vault) Due(limits policy.Limits) bool {
 }
 
 func (v *Vault) packs() (files []string, size int64) {
-	dir := newPack(v.dir).dir
+	dir := packFolder(v.dir)
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && !strings.HasPrefix(entry.Name(), unfinished) {
@@ -143,7 +143,7 @@ func (v *Vault) drop(ctx context.Context, checkpoints *[]Checkpoint) (packs []st
 // repack runs without the lock, so that no tool call waits for it. A checkpoint
 // taken meanwhile needs only its own pack and what the kept ones hold.
 func (v *Vault) repack(ctx context.Context, old []string, kept string) error {
-	dir := newPack(v.dir).dir
+	dir := packFolder(v.dir)
 	fresh := "none"
 	if kept != "" {
 		out, err := v.run(ctx, kept, "-c", "core.bigFileThreshold=16m", "pack-objects", "--revs", "--quiet", "--delta-base-offset", "--threads=1", "--window=4", filepath.Join(dir, "pack"))

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/repo"
@@ -44,8 +45,7 @@ type scanner struct {
 	lastChange atomic.Int64
 	// rules sums the digests of the ignore files.
 	rules   atomic.Uint64
-	helpers chan struct{}
-	running sync.WaitGroup
+	helpers errgroup.Group
 
 	mutex sync.Mutex
 	// unread are the files and links whose content is not known yet.
@@ -91,11 +91,12 @@ func (s *scanner) scan(top place) (*node, error) {
 	if err := unix.Fstat(int(dir.Fd()), &st); err != nil {
 		return nil, err
 	}
-	s.helpers, s.started = make(chan struct{}, runtime.GOMAXPROCS(0)), time.Now().UnixNano()
+	s.helpers.SetLimit(runtime.GOMAXPROCS(0))
+	s.started = time.Now().UnixNano()
 	n := &node{kind: folder, stamp: s.stampOf(&st)}
 	top.named = top.wanted.named
 	s.folder(dir, n, top)
-	s.running.Wait()
+	_ = s.helpers.Wait() // none returns an error
 	switch {
 	case s.entries.Load() > maxEntries:
 		return nil, errTooManyFiles
@@ -298,13 +299,7 @@ func (s *scanner) descend(parent int, n *node, at place) {
 	// Only what git tracks in build output is held, even below a named path.
 	at.named = at.named && (!at.excluded || at.gitData || !at.disposable(n.name))
 	dir := os.NewFile(uintptr(fd), at.path)
-	select {
-	case s.helpers <- struct{}{}:
-		s.running.Go(func() {
-			s.folder(dir, n, at)
-			<-s.helpers
-		})
-	default:
+	if !s.helpers.TryGo(func() error { s.folder(dir, n, at); return nil }) {
 		s.folder(dir, n, at)
 	}
 }

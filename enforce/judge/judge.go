@@ -92,7 +92,7 @@ func (j *Judge) Opinion(ctx context.Context, config *policy.Judge, command strin
 	return action.Finding{Rule: Rule, Score: scores[answer.Verdict], Reason: "The judge, a model, says: " + answer.Reason}
 }
 
-var scores = map[string]action.Score{"allow": 100, "ask": 40, "deny": 10}
+var scores = map[string]action.Score{"allow": 100, "ask": action.AskScore, "deny": 10}
 
 type opinion struct {
 	Verdict string `json:"verdict"`

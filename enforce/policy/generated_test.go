@@ -17,20 +17,14 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
+	"github.com/nemesis-sandbox/nemesis/integration/must"
 )
 
 var update = flag.Bool("update", false, "write the generated files")
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func TestGeneratedFilesAreCurrent(t *testing.T) {
-	rules := must(BuiltinRules())
-	indented := func(v any) []byte { return append(must(json.MarshalIndent(v, "", "  ")), '\n') }
+	rules := must.Get(BuiltinRules())
+	indented := func(v any) []byte { return append(must.Get(json.MarshalIndent(v, "", "  ")), '\n') }
 	for path, want := range map[string][]byte{
 		"builtin/compiled.json":                 compile(rules),
 		"../../docs/rule-reference.md":          reference(rules),
@@ -53,7 +47,7 @@ func compile(rules []*Rule) []byte {
 	for _, rule := range rules {
 		bare := *rule
 		bare.Examples = Examples{}
-		lines = append(lines, must(json.Marshal(bare)))
+		lines = append(lines, must.Get(json.Marshal(bare)))
 	}
 	return fmt.Appendf(nil, "[\n%s\n]\n", bytes.Join(lines, []byte(",\n")))
 }
@@ -95,13 +89,13 @@ func reference(rules []*Rule) []byte {
 }
 
 func TestTheSchemaAgreesWithTheDecoder(t *testing.T) {
-	schema := must(jsonschema.NewCompiler().Compile("../../docs/schemas/rules.schema.json"))
+	schema := must.Get(jsonschema.NewCompiler().Compile("../../docs/schemas/rules.schema.json"))
 	valid := func(content []byte) error {
 		var document any
 		return errors.Join(yaml.Unmarshal(content, &document), schema.Validate(document))
 	}
-	for _, name := range append(must(filepath.Glob("builtin/*.yaml")), "testdata/aegis.yaml") {
-		if err := valid(must(os.ReadFile(name))); err != nil {
+	for _, name := range append(must.Get(filepath.Glob("builtin/*.yaml")), "testdata/aegis.yaml") {
+		if err := valid(must.Get(os.ReadFile(name))); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/nemesis-sandbox/nemesis/integration/must"
 )
 
 func TestPhrases(t *testing.T) {
@@ -23,7 +25,7 @@ func TestPhrases(t *testing.T) {
 }
 
 func FuzzRuleFile(f *testing.F) {
-	f.Add(must(os.ReadFile("testdata/aegis.yaml")))
+	f.Add(must.Get(os.ReadFile("testdata/aegis.yaml")))
 	f.Add([]byte("x-a: &a {binary: b}\nrules: [{id: a, selector: {<<: *a, words: ['a|b ** -c=d !e']}}]"))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		rules, _, err := ReadRules(Source{File: "a.yaml"}, content)

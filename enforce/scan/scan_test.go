@@ -16,24 +16,18 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/syntax"
+	"github.com/nemesis-sandbox/nemesis/integration/must"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // samples maps the signals that are wanted to files by their names.
 func samples() (all map[string]map[string]string) {
-	must(0, yaml.Unmarshal(must(os.ReadFile("testdata/samples.yaml")), &all))
+	must.Do(yaml.Unmarshal(must.Get(os.ReadFile("testdata/samples.yaml")), &all))
 	return all
 }
 
 func typesOf(name, content string) string {
 	var types []string
-	for _, signal := range must(Text(context.Background(), "/project/"+name, content)) {
+	for _, signal := range must.Get(Text(context.Background(), "/project/"+name, content)) {
 		types = append(types, string(signal.Type))
 	}
 	if slices.Sort(types); types == nil {
@@ -57,7 +51,7 @@ func TestSamplesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestEveryTypeHasASampleAndARowInTheDocs(t *testing.T) {
-	docs, all := string(must(os.ReadFile("../../docs/defender.md"))), samples()
+	docs, all := string(must.Get(os.ReadFile("../../docs/defender.md"))), samples()
 	for _, d := range Types {
 		if all[string(d.Type)] == nil || !strings.Contains(docs, fmt.Sprintf("| `%s` | %s |", d.Type, d.Meaning)) {
 			t.Errorf("%s lacks one", d.Type)
@@ -151,11 +145,11 @@ func TestSeverityCountsTypes(t *testing.T) {
 func TestEvidence(t *testing.T) {
 	content := strings.Repeat("// line\n", 100_000) + "  eval(atob(x)); // token=hush \x1b[2J\u200b\nnext"
 	want := Signals{{Type: HiddenCode, Line: 100_001, Evidence: "eval(atob(x)); // token=[redacted] <U+001B>[2J<U+200B>", offset: 800_002}}
-	got := must(Text(t.Context(), "a.js", content))
+	got := must.Get(Text(t.Context(), "a.js", content))
 	if !slices.Equal(got, want) {
 		t.Errorf("got %+v", got)
 	}
-	if log := string(must(json.Marshal(SARIF([]Result{{Path: "a b.js", Severity: Malicious, Signals: got}})))); !strings.Contains(log, `"uri":"a%20b.js"`) || !strings.Contains(log, `"startLine":100001`) {
+	if log := string(must.Get(json.Marshal(SARIF([]Result{{Path: "a b.js", Severity: Malicious, Signals: got}})))); !strings.Contains(log, `"uri":"a%20b.js"`) || !strings.Contains(log, `"startLine":100001`) {
 		t.Errorf("got %s", log)
 	}
 }
@@ -181,7 +175,7 @@ func TestMemoryDoesNotGrowWithTheFile(t *testing.T) {
 	huge := endless{bytes.Repeat([]byte("f(a, 'text') /* c */;\n"), 1<<12), []byte("eval(atob(x))"), 1500}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	signals := must(File(t.Context(), "a.js", huge, huge.blocks*int64(len(huge.block))+int64(len(huge.tail))))
+	signals := must.Get(File(t.Context(), "a.js", huge, huge.blocks*int64(len(huge.block))+int64(len(huge.tail))))
 	runtime.ReadMemStats(&after)
 	if grown := after.Sys - before.Sys; signals.Severity() != Malicious || grown > 32<<20 {
 		t.Errorf("got %v, with %d MiB more", signals, grown>>20)
@@ -224,7 +218,7 @@ func TestSentencesInCommentsAndStringsDoNotMakeCodeProse(t *testing.T) {
 		"/* " + sentences + " */ eval(atob(a))", "let b = `" + sentences + "`; eval(atob(a))",
 		"'''" + sentences + "'''\nimport base64\nexec(base64.b64decode(a))", "# " + sentences + "\neval(Base64.decode64(a))",
 	} {
-		if signals := must(Text(t.Context(), "/p/notes.txt", text)); signals.Severity() != Malicious {
+		if signals := must.Get(Text(t.Context(), "/p/notes.txt", text)); signals.Severity() != Malicious {
 			t.Errorf("%q has %v", text, signals)
 		}
 	}

@@ -12,16 +12,8 @@ import (
 
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
 	"github.com/nemesis-sandbox/nemesis/enforce/sequence"
+	"github.com/nemesis-sandbox/nemesis/integration/must"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(err error) { must(0, err) }
 
 func newStore(t *testing.T) *Store {
 	return reopen(t, policy.Dirs{State: t.TempDir() + "/a ?#% state"})
@@ -42,7 +34,7 @@ func (s *Store) subjects(f Filter) string {
 		f.Limit = 100
 	}
 	var subjects []string
-	for _, e := range must(s.Events(f)) {
+	for _, e := range must.Get(s.Events(f)) {
 		subjects = append(subjects, e.Subject)
 	}
 	return strings.Join(subjects, "|")
@@ -57,7 +49,7 @@ func TestFilters(t *testing.T) {
 	one.Add(Event{Kind: Action, Subject: "ls docs", Verdict: "allow", Time: time.Now().Add(-time.Hour)})
 	one.Add(Event{Kind: Action, Subject: "rm -rf docs", Verdict: "ask", Rules: []string{"fs/rm-rf", "my rule"}, Reason: "Unsaved Änderung"})
 	two.Add(Event{Kind: Connection, Subject: "x.invalid:8443", Verdict: "deny"})
-	check(s.Flush())
+	must.Do(s.Flush())
 	for want, filters := range map[string][]Filter{
 		"ls docs|rm -rf docs":        {{Project: "/a"}, {Session: "one"}, {Agent: "agent-one"}, {Search: "DOCS"}, {Search: "do*"}, {Oldest: true, Limit: 2}},
 		"rm -rf docs|x.invalid:8443": {{Verdicts: []string{"ask", "deny"}}, {Since: time.Now().Add(-time.Minute)}, {Limit: 2}, {After: 1}},
@@ -81,8 +73,8 @@ func TestNoSecretReachesTheDisk(t *testing.T) {
 	log := s.Log(Session{ID: "a", Command: "agent --token flagcanary"}, []string{"A_TOKEN=knowncanary1"})
 	log.Add(Event{Subject: "echo knowncanary1 visible", Reason: "PASSWORD=reasoncanary", Dir: "/knowncanary1", Tool: "knowncanary1"})
 	log.AddMarks([]sequence.Mark{{Summary: "mysql -pmarkcanary"}})
-	check(s.Sync())
-	if disk := string(must(os.ReadFile(s.path))) + string(must(os.ReadFile(s.path+"-wal"))); strings.Contains(disk, "canary") || !strings.Contains(disk, "visible") {
+	must.Do(s.Sync())
+	if disk := string(must.Get(os.ReadFile(s.path))) + string(must.Get(os.ReadFile(s.path+"-wal"))); strings.Contains(disk, "canary") || !strings.Contains(disk, "visible") {
 		t.Error("the files hold a secret, or not the event")
 	}
 }
@@ -97,15 +89,15 @@ func TestSessionsThatWriteAtOnceLoseNothing(t *testing.T) {
 			log := own.logOf(fmt.Sprint(i), "/p")
 			for n := range each {
 				if log.Add(Event{Subject: fmt.Sprint(n)}); n%10 == 0 {
-					check(own.Flush())
+					must.Do(own.Flush())
 				}
 			}
-			check(own.Close())
+			must.Do(own.Close())
 		})
 	}
 	writers.Wait()
 	seen := map[string]int{}
-	check(s.Each(t.Context(), Filter{}, false, func(events []Event) error {
+	must.Do(s.Each(t.Context(), Filter{}, false, func(events []Event) error {
 		for _, e := range events {
 			if e.Subject == fmt.Sprint(seen[e.Session]) {
 				seen[e.Session]++
@@ -126,7 +118,7 @@ func TestFollowing(t *testing.T) {
 	defer cancel()
 	time.AfterFunc(20*time.Millisecond, func() { reopen(t, s.dirs).logOf("a", "/p").Add(Event{Subject: "later"}) })
 	got := ""
-	check(s.Each(ctx, Filter{}, true, func(events []Event) error {
+	must.Do(s.Each(ctx, Filter{}, true, func(events []Event) error {
 		got = events[0].Subject
 		cancel()
 		return nil
@@ -138,15 +130,15 @@ func TestFollowing(t *testing.T) {
 
 func TestADamagedStoreIsLeftAloneAndNothingIsLost(t *testing.T) {
 	s := newStore(t)
-	check(s.dirs.OpenState())
+	must.Do(s.dirs.OpenState())
 	damage := strings.Repeat("not a database ", 100)
-	check(os.WriteFile(s.path, []byte(damage), 0o600))
+	must.Do(os.WriteFile(s.path, []byte(damage), 0o600))
 	s.logOf("a", "/p").Add(Event{Subject: "kept"})
-	if err := s.Flush(); err == nil || !strings.Contains(err.Error(), "move it away") || string(must(os.ReadFile(s.path))) != damage {
+	if err := s.Flush(); err == nil || !strings.Contains(err.Error(), "move it away") || string(must.Get(os.ReadFile(s.path))) != damage {
 		t.Fatalf("got %v", err)
 	}
-	check(os.Remove(s.path))
-	if check(s.Flush()); s.Err() != nil || s.subjects(Filter{}) != "kept" {
+	must.Do(os.Remove(s.path))
+	if must.Do(s.Flush()); s.Err() != nil || s.subjects(Filter{}) != "kept" {
 		t.Errorf("got %v, %q", s.Err(), s.subjects(Filter{}))
 	}
 }
@@ -154,8 +146,8 @@ func TestADamagedStoreIsLeftAloneAndNothingIsLost(t *testing.T) {
 // testdata/store-1.db is a store as version 1 wrote it.
 func TestVersions(t *testing.T) {
 	s := newStore(t)
-	check(s.dirs.OpenState())
-	check(os.WriteFile(s.path, must(os.ReadFile("testdata/store-1.db")), 0o600))
+	must.Do(s.dirs.OpenState())
+	must.Do(os.WriteFile(s.path, must.Get(os.ReadFile("testdata/store-1.db")), 0o600))
 	released := migrations
 	defer func() { migrations = released }()
 	opens := func(next ...string) error {
@@ -167,11 +159,11 @@ func TestVersions(t *testing.T) {
 		}
 		return err
 	}
-	check(opens())
+	must.Do(opens())
 	if opens("DELETE FROM events; nonsense") == nil {
 		t.Error("a failed migration is accepted")
 	}
-	check(opens("ALTER TABLE events ADD COLUMN later TEXT"))
+	must.Do(opens("ALTER TABLE events ADD COLUMN later TEXT"))
 	if err := opens(); err == nil || !strings.Contains(err.Error(), "newer nemesis") {
 		t.Errorf("got %v", err)
 	}
@@ -185,17 +177,17 @@ func TestRetention(t *testing.T) {
 	for n := range 9000 {
 		log.Add(Event{Subject: fmt.Sprint("event", n, strings.Repeat(" filler", 50))})
 	}
-	check(s.Flush())
-	check(s.Trim(t.Context(), policy.Limits{Age: 24 * time.Hour, Bytes: 1 << 30}))
-	if s.subjects(Filter{Search: "ancient"}) != "" || s.subjects(Filter{Search: "event0"}) == "" || len(must(s.Sessions("", "", 9))) != 1 {
+	must.Do(s.Flush())
+	must.Do(s.Trim(t.Context(), policy.Limits{Age: 24 * time.Hour, Bytes: 1 << 30}))
+	if s.subjects(Filter{Search: "ancient"}) != "" || s.subjects(Filter{Search: "event0"}) == "" || len(must.Get(s.Sessions("", "", 9))) != 1 {
 		t.Error("it has not gone by age")
 	}
 	const limit = 3 << 20
-	check(s.Trim(t.Context(), policy.Limits{Age: 24 * time.Hour, Bytes: limit}))
+	must.Do(s.Trim(t.Context(), policy.Limits{Age: 24 * time.Hour, Bytes: limit}))
 	if s.subjects(Filter{Search: "event0"}) != "" || s.subjects(Filter{Search: "event8999"}) == "" {
 		t.Error("it has not kept the newest alone")
 	}
-	if check(s.Close()); must(os.Stat(s.path)).Size() > limit {
-		t.Errorf("the file has %d bytes", must(os.Stat(s.path)).Size())
+	if must.Do(s.Close()); must.Get(os.Stat(s.path)).Size() > limit {
+		t.Errorf("the file has %d bytes", must.Get(os.Stat(s.path)).Size())
 	}
 }

@@ -9,9 +9,9 @@ import (
 	"path"
 	"runtime"
 	"strings"
-	"sync"
 	"syscall"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/scan"
@@ -35,8 +35,7 @@ type walker struct {
 	*Watcher
 	ctx     context.Context //nolint:containedctx // lives as long as one walk
 	visit   func(name string)
-	helpers chan struct{}
-	running sync.WaitGroup
+	helpers errgroup.Group
 }
 
 // walk watches the folders at and below a path, and visits the files that need a scan.
@@ -46,9 +45,10 @@ func (w *Watcher) walk(ctx context.Context, root *os.Root, name string, visit fu
 		w.fail(name, err)
 		return
 	}
-	k := &walker{Watcher: w, ctx: ctx, visit: visit, helpers: make(chan struct{}, runtime.GOMAXPROCS(0))}
+	k := &walker{Watcher: w, ctx: ctx, visit: visit}
+	k.helpers.SetLimit(runtime.GOMAXPROCS(0))
 	k.folder(dir, name)
-	k.running.Wait()
+	_ = k.helpers.Wait() // none returns an error
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.listed = w.listed || name == "." && ctx.Err() == nil
@@ -132,13 +132,7 @@ func (k *walker) descend(parent int, entry, name string, changed bool) {
 		return
 	}
 	dir := os.NewFile(uintptr(fd), name)
-	select {
-	case k.helpers <- struct{}{}:
-		k.running.Go(func() {
-			k.folder(dir, name)
-			<-k.helpers
-		})
-	default:
+	if !k.helpers.TryGo(func() error { k.folder(dir, name); return nil }) {
 		k.folder(dir, name)
 	}
 }

@@ -13,17 +13,12 @@ import (
 	"time"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/quarantine"
+	"github.com/nemesis-sandbox/nemesis/integration/must"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 )
 
 // sample is inert, and is never run.
 const sample = "eval(atob(text))"
-
-func check(err error) {
-	if err != nil {
-		panic(err)
-	}
-}
 
 type fixture struct {
 	*Watcher
@@ -48,8 +43,8 @@ func newFixture(t *testing.T) fixture {
 }
 
 func (f fixture) write(name, content string) {
-	check(os.MkdirAll(filepath.Dir(filepath.Join(f.Project, name)), 0o755))
-	check(os.WriteFile(filepath.Join(f.Project, name), []byte(content), 0o644))
+	must.Do(os.MkdirAll(filepath.Dir(filepath.Join(f.Project, name)), 0o755))
+	must.Do(os.WriteFile(filepath.Join(f.Project, name), []byte(content), 0o644))
 }
 
 // run returns once the watcher has found what came before it.
@@ -86,16 +81,16 @@ func (f fixture) drops(names ...string) {
 
 func TestNewRenamedAndMovedInFoldersAreFollowed(t *testing.T) {
 	f, outside := newFixture(t), t.TempDir()
-	check(os.Mkdir(outside+"/made", 0o755))
-	check(os.WriteFile(outside+"/made/came.js", []byte(sample), 0o644))
-	check(os.WriteFile(outside+"/linked.js", []byte(sample), 0o644))
+	must.Do(os.Mkdir(outside+"/made", 0o755))
+	must.Do(os.WriteFile(outside+"/made/came.js", []byte(sample), 0o644))
+	must.Do(os.WriteFile(outside+"/linked.js", []byte(sample), 0o644))
 	f.run()
 	f.drops("a.js", "node_modules/a/b/c/index.js")
-	check(os.Symlink(outside, f.Project+"/link"))
-	check(os.Symlink(outside+"/linked.js", f.Project+"/link.js"))
-	check(os.Rename(f.Project+"/node_modules", f.Project+"/renamed"))
+	must.Do(os.Symlink(outside, f.Project+"/link"))
+	must.Do(os.Symlink(outside+"/linked.js", f.Project+"/link.js"))
+	must.Do(os.Rename(f.Project+"/node_modules", f.Project+"/renamed"))
 	f.drops("renamed/a/b/c/one.js", "renamed/a/b/c/two.js", "node_modules/a/b/c/again.js")
-	check(os.Rename(outside+"/made", f.Project+"/made"))
+	must.Do(os.Rename(outside+"/made", f.Project+"/made"))
 	f.want("made/came.js")
 	f.drops("made/later.js")
 }
@@ -104,11 +99,11 @@ func TestAFileIsTakenOnlyOnceItIsWhole(t *testing.T) {
 	f := newFixture(t)
 	f.run()
 	file, err := os.Create(f.Project + "/slow.js")
-	check(err)
+	must.Do(err)
 	fmt.Fprint(file, sample)
 	time.Sleep(patience + 10*settle)
 	fmt.Fprint(file, ";more()")
-	check(file.Close())
+	must.Do(file.Close())
 	f.want(fmt.Sprint("slow.js ", len(sample+";more()")))
 }
 
@@ -127,14 +122,14 @@ func TestTheSweepFindsWhatWasWrittenThroughAMapping(t *testing.T) {
 	f := newFixture(t)
 	f.write("a.js", strings.Repeat(" ", 100))
 	file, err := os.OpenFile(f.Project+"/a.js", os.O_RDWR, 0)
-	check(err)
+	must.Do(err)
 	mapped, err := syscall.Mmap(int(file.Fd()), 0, 100, syscall.PROT_WRITE, syscall.MAP_SHARED)
-	check(err)
+	must.Do(err)
 	mapped[0] = ';'
 	time.Sleep(2 * settle)
-	check(f.Sweep(t.Context()))
+	must.Do(f.Sweep(t.Context()))
 	copy(mapped, sample)
-	check(errors.Join(syscall.Munmap(mapped), file.Close(), f.Sweep(t.Context())))
+	must.Do(errors.Join(syscall.Munmap(mapped), file.Close(), f.Sweep(t.Context())))
 	f.want("a.js")
 }
 
@@ -158,7 +153,7 @@ func TestAnOverflowLosesNothing(t *testing.T) {
 	// While the mutex is held, no event is read.
 	f.mutex.Lock()
 	for i := range events + 10_000 {
-		check(os.Chmod(fmt.Sprint(f.Project, "/", i%2), 0o644))
+		must.Do(os.Chmod(fmt.Sprint(f.Project, "/", i%2), 0o644))
 	}
 	f.write("old/unseen.js", sample)
 	f.mutex.Unlock()
@@ -168,8 +163,8 @@ func TestAnOverflowLosesNothing(t *testing.T) {
 func TestTheSweepNeedsNoEvents(t *testing.T) {
 	f := newFixture(t)
 	f.write("a/b.js", sample)
-	check(os.Chtimes(f.Project+"/a/b.js", time.Unix(1, 0), time.Unix(1, 0)))
-	if check(f.Sweep(t.Context())); len(f.found) != 1 {
+	must.Do(os.Chtimes(f.Project+"/a/b.js", time.Unix(1, 0), time.Unix(1, 0)))
+	if must.Do(f.Sweep(t.Context())); len(f.found) != 1 {
 		t.Fatalf("%d were found", len(f.found))
 	}
 	f.want("a/b.js")
