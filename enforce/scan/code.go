@@ -76,8 +76,7 @@ func (j *job) code(language syntax.Language) error {
 	})
 	switch {
 	case err != nil || s.err != nil:
-	case !hasCall: // data, such as JSON, whose strings mention code
-		j.anchors = 0
+	case !hasCall: // data, whose strings mention code
 	case dropped || len(s.skeleton.text) > smallFile:
 		s.windows()
 	default:
@@ -306,11 +305,17 @@ func (j *job) commands(text string, offset int64, automatic bool) {
 	for _, signal := range signalsOf(effects, automatic) {
 		j.signals.add(signal.Type, offset+signal.offset)
 	}
-	if half := strings.IndexByte(text[len(text)/2:], '\n') + len(text)/2 + 1; err != nil && j.ctx.Err() == nil && half > len(text)/2 && half < len(text) && j.retries < maxRetries {
-		j.retries++
-		j.commands(text[:half], offset, automatic)
-		j.commands(text[half:], offset+int64(half), automatic)
+	if err == nil || j.ctx.Err() != nil {
+		return
 	}
+	half := strings.IndexByte(text[len(text)/2:], '\n') + len(text)/2 + 1
+	if half == len(text)/2 || half == len(text) || j.retries == maxRetries {
+		j.signals.add(Obfuscation, offset)
+		return
+	}
+	j.retries++
+	j.commands(text[:half], offset, automatic)
+	j.commands(text[half:], offset+int64(half), automatic)
 }
 
 const maxRetries = 32

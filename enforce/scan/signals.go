@@ -63,7 +63,7 @@ var Types = []Description{
 	{Persistence, false, "It writes what later runs by itself: start-up files, schedules, git hooks, editor tasks or agents' settings."},
 	{SelfDeletion, false, "It deletes its own file."},
 	{TimeGate, false, "It runs code, deletes or sends only before or after a fixed date."},
-	{Obfuscation, false, "It has an obfuscator's names, pieces the name of a dangerous function together, or is nested too deeply to be read."},
+	{Obfuscation, false, "It has an obfuscator's names, pieces the name of a dangerous function together, or is too deeply nested or too involved to be read."},
 	{BiDi, false, "A line leaves a bidirectional control open, so it reads otherwise than it runs."},
 	{InvisibleText, false, "It has a run of tag or zero-width characters, or an invisible name."},
 	{Homoglyph, false, "A Latin name or host has a Cyrillic or Greek look-alike in it."},
