@@ -4,11 +4,11 @@ CMD ?=
 
 BUILD := go build -trimpath -ldflags='-s -w'
 
-.PHONY: build shell test lint install bench eval clean
+.PHONY: build shell test test-kernel lint install bench eval clean
 
 build:
 	$(BUILD) -o $(BIN)/ ./cmd/nemesis ./cmd/nemesis-jail
-	CGO_ENABLED=0 $(BUILD) -o $(BIN)/ ./cmd/nemesis-hook
+	CGO_ENABLED=0 $(BUILD) -o $(BIN)/ ./cmd/nemesis-hook ./cmd/nemesis-helper
 
 shell: build
 	@$(BIN)/nemesis shell -- $(CMD)
@@ -16,11 +16,16 @@ shell: build
 test:
 	go test -count=1 ./...
 
+test-kernel: build
+	go run ./integration/guest -bin $(BIN) -only '$(ONLY)' -kernel '$(KERNEL)'
+
 lint:
-	go vet ./... ./integration/testdata/probe
-	golangci-lint run ./... ./integration/testdata/probe
+	go vet -tags guest ./... ./integration/testdata/probe
+	golangci-lint run --build-tags guest ./... ./integration/testdata/probe
 	$(CC) -fsyntax-only -Wall -Wextra -Werror sandbox/jail/inside/*.c
-	shellcheck .ci/run enforce/testdata/*.sh
+	shellcheck .ci/run enforce/testdata/*.sh integration/guest/root/usr/local/sbin/*
+	before=$$(cksum kernel/bpf/*_bpfel.*) && go generate ./kernel/bpf && test "$$before" = "$$(cksum kernel/bpf/*_bpfel.*)" || \
+		{ echo 'the generated files in kernel/bpf did not match the C; commit them as they are now'; exit 1; }
 
 install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'

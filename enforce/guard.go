@@ -43,7 +43,7 @@ func HostGuard() *Guard {
 	dir, _ := os.Getwd() // an action without one is then refused
 	own := []string{dirs.Config, dirs.State}
 	if self, err := os.Executable(); err == nil {
-		own = append(own, self, self+"-hook", self+"-jail")
+		own = append(own, self, self+"-hook", self+"-jail", self+"-helper")
 	}
 	for i := range own {
 		own[i] = rootfs.RealPath(own[i])

@@ -17,7 +17,7 @@ import (
 
 func TestIdentityAndNamespaces(t *testing.T) {
 	asEveryone(t, func(t *testing.T, u *user) {
-		u.jail("id -u; id -g").is(u.sh("id -u; id -g").stdout).prints("nemesis: level jail: ")
+		u.jail("id -u; id -g").is(u.sh("id -u; id -g").stdout).prints("nemesis: level ", ": namespaces, ")
 		for _, pid := range []string{"1", "self"} {
 			u.jail("cat /proc/"+pid+"/status").prints("CapEff:\t0000000000000000", "CapBnd:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2")
 		}
@@ -201,6 +201,13 @@ func TestMistakesGetOneLineAndRunNothing(t *testing.T) {
 		{"nemesis shell --allow-port 70000" + act, 125, "1 to 65535"},
 		{"nemesis shell --level max" + act, 125, "hooks, confined, jail, kernel"},
 		{"nemesis shell --require kernel" + act, 125, "--require jail"},
+		{"nemesis shell --level kernel" + act, 125, "sudo nemesis setup --system"},
+		{"nemesis shell --memory lots" + act, 125, "512M or 4G"},
+		{"nemesis shell --memory 512" + act, 125, "with its unit"},
+		{"nemesis shell --cpus NaN" + act, 125, "0.01 or more"},
+		{"nemesis shell --pids 0" + act, 125, "or max"},
+		{"nemesis shell --pids 9 --level hooks" + act, 125, "need a jail"},
+		{"nemesis setup --system", 125, "needs root"},
 		{"nemesis shell --require jail --level hooks" + act, 125, "drop one"},
 		{"cd; nemesis shell" + act, 125, "whole home"},
 		{"cd /; nemesis shell" + act, 125, "whole machine"},

@@ -24,6 +24,9 @@ const (
 
 var inCI = os.Getenv("CI") != ""
 
+// inGuest is set where `make test-kernel` has booted systemd, on cgroup v2.
+var inGuest bool
+
 func TestMain(m *testing.M) {
 	status, err := 0, world.Settle()
 	switch {
@@ -48,7 +51,11 @@ func TestMain(m *testing.M) {
 
 func prepare(dir string) error {
 	bin := filepath.Join(dir, "bin")
-	for _, args := range [][]string{{"make", "-C", "..", "build", "BIN=" + bin}, {"go", "build", "-o", bin, "./testdata/probe"}} {
+	steps := [][]string{{"make", "-C", "..", "build", "BIN=" + bin}, {"go", "build", "-o", bin, "./testdata/probe"}}
+	if built := os.Getenv("NEMESIS_TEST_BIN"); built != "" {
+		steps = [][]string{{"cp", "-r", built, bin}}
+	}
+	for _, args := range steps {
 		if out, err := exec.Command(args[0], args[1:]...).CombinedOutput(); err != nil {
 			return fmt.Errorf("%s: %w\n%s", args, err, out)
 		}
@@ -132,7 +139,7 @@ func (u *user) useTools(names ...string) {
 }
 
 func (u *user) command(args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(u.t.Context(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(u.t.Context(), map[bool]time.Duration{false: 2 * time.Minute, true: 10 * time.Minute}[inGuest])
 	u.t.Cleanup(cancel)
 	cmd := u.Command(ctx, args...)
 	cmd.WaitDelay = 5 * time.Second

@@ -1,8 +1,11 @@
 package kernel
 
 import (
+	"fmt"
 	"os"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // userNamespaceBlocks are the settings that withhold user namespaces from
@@ -10,7 +13,7 @@ import (
 var userNamespaceBlocks = []struct{ sysctl, value, mend string }{
 	{"user/max_user_namespaces", "0", "run `sudo sysctl user.max_user_namespaces=10000`"},
 	{"kernel/unprivileged_userns_clone", "0", "run `sudo sysctl kernel.unprivileged_userns_clone=1`"},
-	{"kernel/apparmor_restrict_unprivileged_userns", "1", "AppArmor withholds them: give nemesis the profile in docs/jail.md"},
+	{"kernel/apparmor_restrict_unprivileged_userns", "1", "AppArmor withholds them: run `sudo nemesis setup --system` once"},
 }
 
 // UserNamespaceMend says how to get user namespaces on a machine that has
@@ -22,4 +25,21 @@ func UserNamespaceMend() string {
 		}
 	}
 	return "run nemesis outside this container or sandbox, on Linux 5.12 or later"
+}
+
+// IsMachineRoot tells root from the root of some user namespace, who does not own the kernel's settings.
+func IsMachineRoot() bool {
+	var st unix.Stat_t
+	return os.Geteuid() == 0 && unix.Stat("/proc/sys/kernel", &st) == nil && st.Uid == 0
+}
+
+// CountsProcessesPerNamespace reports whether RLIMIT_NPROC can limit one jail.
+// It never binds root, and before Linux 5.14 it counts all of a user's processes.
+func CountsProcessesPerNamespace() bool {
+	var name unix.Utsname
+	var major, minor int
+	if unix.Uname(&name) == nil {
+		_, _ = fmt.Sscanf(unix.ByteSliceToString(name.Release[:]), "%d.%d", &major, &minor) // then it is 0.0
+	}
+	return !IsMachineRoot() && (major > 5 || major == 5 && minor >= 14)
 }

@@ -92,6 +92,8 @@ type Trail struct {
 	Real  string
 	Mode  fs.FileMode
 	Links []Mount
+	// Missing is where a path would be that does not exist.
+	Missing string
 }
 
 // maxLinks is the kernel's limit for one lookup.
@@ -116,6 +118,9 @@ func (t Trail) follow(host Host, rest string) (Trail, error) {
 		}
 		next := filepath.Join(t.Real, name)
 		info, err := host.Lstat(next)
+		if errors.Is(err, fs.ErrNotExist) {
+			t.Missing = filepath.Join(next, rest)
+		}
 		if err != nil {
 			return t, err
 		}

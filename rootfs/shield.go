@@ -3,6 +3,7 @@ package rootfs
 import (
 	"path/filepath"
 	"strings"
+	"unicode"
 )
 
 // Shield returns the steps that protect files in the writable folders of a jail
@@ -39,11 +40,16 @@ const NoteStart = "# nemesis hides this file because it holds secrets."
 // secretNote is a comment in the formats that hold secrets, so a program that
 // loads the file finds it empty rather than broken.
 func secretNote(path string) string {
-	if strings.ContainsAny(path, "\r\n") {
-		path = "PATH"
-	} else if strings.ContainsAny(path, " \t'\"\\$`*?[]{}()<>|&;#~!") {
-		path = "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-	}
 	return NoteStart + " The real one is unchanged.\n" +
-		"# To show it, the user can start: nemesis shell --allow-read " + path + "\n"
+		"# To show it, the user can start: nemesis shell --allow-read " + Quote(path) + "\n"
+}
+
+// Quote makes a path one word, for a command that the user is to copy. One that would not show as it is becomes PATH.
+func Quote(path string) string {
+	if strings.ContainsFunc(path, func(r rune) bool { return !unicode.IsPrint(r) || r == unicode.ReplacementChar }) {
+		return "PATH"
+	} else if strings.ContainsAny(path, " '\"\\$`*?[]{}()<>|&;#~!") {
+		return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+	}
+	return path
 }

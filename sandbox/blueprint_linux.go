@@ -17,6 +17,7 @@ import (
 	"github.com/nemesis-sandbox/nemesis/kernel"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
+	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
 	"github.com/nemesis-sandbox/nemesis/sandbox/shield"
 )
 
@@ -30,6 +31,8 @@ type blueprint struct {
 	place
 	// writable is the project and the write grants; granted is every grant. Both are real.
 	writable, granted []string
+	// flagged are the grants of paths that last for the session.
+	flagged lifted
 	// programs are nemesis's own, which the host runs again.
 	programs []string
 	launcher string
@@ -57,32 +60,46 @@ func newBlueprint(o Options) (*blueprint, error) {
 	if err != nil {
 		return nil, err
 	}
-	o = o.withPaths(grants)
-	read, realRead, err := p.grantedPaths("--allow-read", o.Read)
+	flagged, err := p.lifted(o)
 	if err != nil {
 		return nil, err
 	}
-	write, realWrite, err := p.grantedPaths("--allow-write", o.Write)
+	o = p.withPaths(o, grants)
+	read, err := p.grantedPaths("--allow-read", o.Read)
+	if err != nil {
+		return nil, err
+	}
+	write, err := p.grantedPaths("--allow-write", o.Write)
 	if err != nil {
 		return nil, err
 	}
 	self, selfErr := os.Executable()
-	bridge, bridgeErr := ownProgram("nemesis-hook")
-	launcher, err := ownProgram("nemesis-jail")
+	bridge, bridgeErr := jail.OwnProgram("nemesis-hook")
+	launcher, err := jail.OwnProgram("nemesis-jail")
 	return &blueprint{
 		place:      p,
 		remembered: hostsOf(grants),
-		writable:   append([]string{p.project}, realWrite...),
-		granted:    append(realRead, realWrite...),
+		writable:   append([]string{p.project}, write.resolved...),
+		granted:    append(read.resolved, write.resolved...),
+		flagged:    flagged,
 		programs:   []string{self, bridge, launcher}, launcher: launcher,
 		request: rootfs.Request{
-			UID: os.Geteuid(), Home: p.homeAsNamed, Project: p.project, Read: read, Write: write, Sealed: p.sealed,
+			UID: os.Geteuid(), Home: p.homeAsNamed, Project: p.project, Read: read.absolute, Write: write.absolute, Sealed: p.sealed,
 			Own: rootfs.Plan{
 				{Kind: rootfs.ReadOnly, Path: hookbridge.JailBridge, Source: bridge},
 				{Kind: rootfs.Socket, Path: hookbridge.JailSocket},
 			},
 		},
 	}, cmp.Or(selfErr, bridgeErr, err)
+}
+
+// lifted are the real paths that grants lift the rules for, whether they exist or not.
+type lifted struct{ read, write []string }
+
+func (p place) lifted(o Options) (lifted, error) {
+	read, readErr := p.grantedPaths("--allow-read", o.Read)
+	write, err := p.grantedPaths("--allow-write", o.Write)
+	return lifted{append(read.resolved, read.pending...), append(write.resolved, write.pending...)}, cmp.Or(readErr, err)
 }
 
 // complete works out the plan, the environment and the allowlist.
@@ -92,7 +109,7 @@ func (b *blueprint) complete(o Options) error {
 		return err
 	}
 	b.request.PrivateHome = home.dir
-	b.set = []string{"NEMESIS_LEVEL=jail", "PWD=" + b.dir, "XDG_RUNTIME_DIR=" + rootfs.RuntimeDir(os.Geteuid())}
+	b.set = []string{"PWD=" + b.dir, "XDG_RUNTIME_DIR=" + rootfs.RuntimeDir(os.Geteuid())}
 	b.addFiles(egress.EtcFiles())
 	b.addFiles(install.JailFiles())
 	b.addFiles(accountFiles(b.homeAsNamed))

@@ -40,7 +40,7 @@ func catchSignals() chan os.Signal {
 	return signals
 }
 
-func (c *controller) start(private *os.File) error {
+func (c *controller) start(private *os.File, level Level) error {
 	exclusive := c.terminal != nil && c.terminal.Exclusive()
 	if c.terminal != nil {
 		c.terminal.Relay(private, func() { c.signals <- unix.SIGHUP })
@@ -50,7 +50,7 @@ func (c *controller) start(private *os.File) error {
 			return err
 		}
 	}
-	c.jail.Start(exclusive)
+	c.jail.Start(exclusive, level.String())
 	return nil
 }
 

@@ -12,7 +12,6 @@ import (
 	"strconv"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
-	"github.com/nemesis-sandbox/nemesis/rootfs"
 	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
 )
 
@@ -76,14 +75,16 @@ func hostsOf(grants []Grant) (allowed egress.Allowlist) {
 }
 
 // withPaths adds the remembered paths that still lead where they did.
-func (o Options) withPaths(grants []Grant) Options {
+func (p place) withPaths(o Options, grants []Grant) Options {
 	for _, g := range grants {
-		switch trail, err := rootfs.Resolve(rootfs.OS{}, g.Value); {
-		case !g.IsPath():
+		if !g.IsPath() {
+			continue
+		}
+		switch leadsTo, _, err := p.resolveGrant(g.Value); {
 		case err != nil:
-			o.notice("the grant of %q is passed over, since it does not exist", g.Value)
-		case trail.Real != g.Real:
-			o.warn("the grant of %q is passed over, since it now leads to %q; if that is right, give it again", g.Value, trail.Real)
+			o.notice("the grant of %q is passed over: %v", g.Value, err)
+		case leadsTo != g.Real:
+			o.warn("the grant of %q is passed over, since it now leads to %q; if that is right, give it again", g.Value, leadsTo)
 		case g.Kind == "read":
 			o.Read = append(slices.Clip(o.Read), g.Value)
 		default:
@@ -117,9 +118,9 @@ func (p place) canonical(g Grant, removing bool) (Grant, error) {
 	if g.Value = filepath.Clean(p.absolute(g.Value)); removing {
 		return g, nil
 	}
-	_, resolved, err := p.grantedPaths("allow "+g.Kind, []string{g.Value})
-	if err == nil {
-		g.Real = resolved[0]
+	var err error
+	if g.Real, _, err = p.resolveGrant(g.Value); err != nil {
+		err = fmt.Errorf("allow %s: %w", g.Kind, err)
 	}
 	return g, err
 }

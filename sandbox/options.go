@@ -55,38 +55,43 @@ type Options struct {
 
 	Level, Require Level
 	Timeout        time.Duration
+	Limits         Limits
 	// Notices receives the level line and the closing summary, and Warnings what the user must not miss.
 	Notices, Warnings io.Writer
 }
 
-// level picks the session's level. Only an explicit --level chooses hooks.
-func (o Options) level() (Level, error) {
-	level := o.Level
-	if level == 0 {
-		level = Jail
-	}
+// Limits bound the whole jail. What is 0 was not asked for.
+type Limits struct {
+	Memory int64
+	CPUs   float64
+	// Pids counts threads too. [NoPidsLimit] lifts the default.
+	Pids int
+}
+
+// NoPidsLimit is a value of [Limits].Pids.
+const NoPidsLimit = -1
+
+// checkLevels refuses flags that cannot be met anywhere.
+func (o Options) checkLevels() error {
 	switch {
-	case level == Kernel || level == Confined:
-		return 0, fmt.Errorf("level %s is not available in this version; use --level jail", level)
-	case level < o.Require && o.Level != 0:
-		return 0, fmt.Errorf("--level %s is less than --require %s; drop one of them", level, o.Require)
-	case level < o.Require:
-		return 0, fmt.Errorf("level %s is required, but the best available is %s; use --require %s", o.Require, level, level)
+	case o.Level == Confined:
+		return fmt.Errorf("level %s is not available in this version; use --level jail", o.Level)
+	case o.Level != 0 && o.Level < o.Require:
+		return fmt.Errorf("--level %s is less than --require %s; drop one of them", o.Level, o.Require)
 	}
-	return level, nil
+	return nil
 }
 
 // Run runs the command, and returns the status that nemesis should exit with.
 // An error means that the command did not run, or that its jail broke.
 func Run(options Options) (status int, err error) {
-	level, err := options.level()
-	if err != nil {
+	if err := options.checkLevels(); err != nil {
 		return 0, err
 	}
 	if options.Agent == nil {
 		options.Agent = agents.Launched(options.Command)
 	}
-	if level == Hooks {
+	if options.Level == Hooks {
 		return runUncontained(options)
 	}
 	return runJailed(options)

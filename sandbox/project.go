@@ -78,34 +78,37 @@ func (p place) absolute(path string) string {
 	return path
 }
 
-// grantedPaths makes the paths given to a flag absolute, and also returns where they lead.
-func (p place) grantedPaths(flag string, given []string) (absolute, resolved []string, err error) {
-	for _, path := range given {
-		path = p.absolute(path)
-		trail, err := rootfs.Resolve(rootfs.OS{}, path)
-		if errors.Is(err, fs.ErrNotExist) {
-			err = fmt.Errorf("%s does not exist; create it, or correct the path", path)
-		}
-		if err == nil {
-			err = rootfs.Shareable(trail.Real, p.home, p.sealed)
-		}
-		if err != nil {
-			return nil, nil, fmt.Errorf("%s: %w", flag, err)
-		}
-		absolute, resolved = append(absolute, path), append(resolved, trail.Real)
+// resolveGrant returns where an absolute path leads. It need not exist if the
+// kernel level would refuse it by its name in the project.
+func (p place) resolveGrant(path string) (leadsTo string, exists bool, err error) {
+	trail, err := rootfs.Resolve(rootfs.OS{}, path)
+	if name, inProject := strings.CutPrefix(trail.Missing, p.project+"/"); inProject && policy.MatchBelow(name) != nil {
+		return trail.Missing, false, nil
 	}
-	return absolute, resolved, nil
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%s does not exist; create it, or correct the path", path)
+	}
+	if err == nil {
+		err = rootfs.Shareable(trail.Real, p.home, p.sealed)
+	}
+	return trail.Real, true, err
 }
 
-// ownProgram returns the real path of one of the programs that are installed together.
-func ownProgram(name string) (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
+// pathGrants are those of one kind. The first two lists have only what exists.
+type pathGrants struct{ absolute, resolved, pending []string }
+
+// grantedPaths checks the paths given to a flag.
+func (p place) grantedPaths(flag string, given []string) (g pathGrants, err error) {
+	for _, path := range given {
+		path = p.absolute(path)
+		switch leadsTo, exists, err := p.resolveGrant(path); {
+		case err != nil:
+			return g, fmt.Errorf("%s: %w", flag, err)
+		case exists:
+			g.absolute, g.resolved = append(g.absolute, path), append(g.resolved, leadsTo)
+		default:
+			g.pending = append(g.pending, leadsTo)
+		}
 	}
-	path, err := filepath.EvalSymlinks(filepath.Join(filepath.Dir(self), name))
-	if err != nil {
-		return "", fmt.Errorf("%s is not beside %s; install all the programs with `make install`", name, self)
-	}
-	return path, nil
+	return g, nil
 }

@@ -63,17 +63,17 @@ func (p *protector) before(ctx context.Context) rootfs.Plan {
 		_ = os.Remove(p.memory()) // it has shrunk
 	}
 	found := p.survey.Take(ctx, p.remembered)
-	own := slices.DeleteFunc(slices.Concat(p.programs, p.sealed), func(path string) bool { return slices.Contains(p.granted, path) })
+	own := slices.DeleteFunc(slices.Concat(p.programs, p.sealed), func(path string) bool { return slices.Contains(p.writable, path) })
 	if p.found = found; first {
 		p.remembered = nil
 		p.remember(ctx)
 	}
-	p.failure = p.ignored.add(found.Hidden)
-	return rootfs.Shield(p.writable, append(own, found.Frozen...), found.Hidden)
+	p.found.Frozen, p.failure = append(own, found.Frozen...), p.ignored.add(found.Hidden)
+	return rootfs.Shield(p.writable, p.found.Frozen, found.Hidden)
 }
 
-// after searches the rest, and applies steps as it finds them.
-func (p *protector) after(ctx context.Context, apply func(rootfs.Plan) error) error {
+// after searches the rest, and applies steps and tells of findings as it goes.
+func (p *protector) after(ctx context.Context, apply func(rootfs.Plan) error, tell func(shield.Findings) error) error {
 	if p.complete {
 		return nil
 	}
@@ -81,7 +81,10 @@ func (p *protector) after(ctx context.Context, apply func(rootfs.Plan) error) er
 	for !p.complete && ctx.Err() == nil {
 		p.complete = p.survey.Walk(startBudget)
 		found := p.survey.Take(ctx, p.remembered)
-		p.found.Frozen, p.found.Hidden = append(p.found.Frozen, found.Frozen...), append(p.found.Hidden, found.Hidden...)
+		p.found.Add(found)
+		if err := tell(found); err != nil {
+			return err
+		}
 		if steps := rootfs.Shield(p.writable, found.Frozen, found.Hidden); len(steps) > 0 && ctx.Err() == nil {
 			if err := errors.Join(p.ignored.add(found.Hidden), apply(steps)); err != nil {
 				return err
@@ -96,7 +99,7 @@ func (p *protector) after(ctx context.Context, apply func(rootfs.Plan) error) er
 func (p *protector) remember(ctx context.Context) {
 	hidden := p.found.Hidden
 	if ctx.Err() == nil {
-		hidden = p.survey.Unpublished(ctx, hidden)
+		hidden = shield.Unpublished(ctx, hidden, p.writable)
 	}
 	paths := slices.Concat(hidden, p.survey.Origins())
 	slices.Sort(paths)

@@ -88,10 +88,12 @@ func (s *session) end(status int, err error) {
 }
 
 func (s *session) recordRefusal(refusal egress.Refusal) {
-	event := store.Event{Kind: store.Connection, Subject: refusal.Grant.String(), Verdict: action.Deny.String(), Rules: []string{"network/egress"}, Reason: "The jail does not allow it."}
+	event := store.Event{Kind: store.Connection, Tool: refusal.By, Subject: refusal.Grant.String(), Verdict: action.Deny.String(), Rules: []string{"network/egress"}, Reason: "The jail does not allow it."}
 	switch {
 	case refusal.Allowed:
 		event.Verdict, event.Score, event.Rules, event.Reason = action.Warn.String(), action.WarnScore, nil, "It is allowed, but could not be reached: "+refusal.Why+"."
+	case refusal.Aimed:
+		event.Verdict, event.Score, event.Reason = action.Warn.String(), action.WarnScore, "A datagram socket may not be connected to it. Programs often do that only to learn their own address."
 	case s.unmentioned.Resolves(refusal.Grant.Host):
 		event.Verdict, event.Score, event.Reason = action.Warn.String(), action.WarnScore, "It was refused. The agent works without it."
 	case refusal.Why != "":

@@ -26,13 +26,14 @@ func (s *session) layers(ready jail.Ready) []string {
 		}
 		return without
 	}
-	return []string{
+	_, noCgroup := s.cgroup.Unified()
+	return slices.Concat([]string{
 		"namespaces",
 		either(ready.Landlock > 0, fmt.Sprintf("Landlock %d", ready.Landlock), "no Landlock"),
 		"seccomp",
 		either(ready.EveryPort, "egress by name", "egress by name without nftables"),
-		either(s.jail.HasCgroup(), "cgroup", "no cgroup"),
-	}
+		either(noCgroup == nil, "cgroup", "no cgroup"),
+	}, s.walls.layers(), s.limits.layers())
 }
 
 // summarise tells the user what the session ran into.
@@ -42,6 +43,7 @@ func (s *session) summarise(timedOut bool) {
 	}
 	s.list(refusalLines(s.gateway.Refusals(), s.unmentioned, s.Agent))
 	s.list(stoppedLines(s.record.Stopped()))
+	s.list(s.denials.lines())
 	s.reportChanges()
 	s.reportSightings()
 	for _, path := range s.protector.planted() {
@@ -139,7 +141,7 @@ func refusalLines(refusals []egress.Refusal, unmentioned egress.Allowlist, launc
 		if !refusal.Final {
 			line += "; to allow it: " + flagFor(refusal.Grant, launched)
 		}
-		if !unmentioned.Resolves(refusal.Grant.Host) && !slices.Contains(lines, line) {
+		if !refusal.Aimed && !unmentioned.Resolves(refusal.Grant.Host) && !slices.Contains(lines, line) {
 			lines = append(lines, line)
 		}
 	}

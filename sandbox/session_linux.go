@@ -20,6 +20,7 @@ import (
 	"github.com/nemesis-sandbox/nemesis/enforce/state"
 	"github.com/nemesis-sandbox/nemesis/enforce/watch"
 	"github.com/nemesis-sandbox/nemesis/hookbridge"
+	"github.com/nemesis-sandbox/nemesis/kernel/cgroup"
 	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
 	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
 	"github.com/nemesis-sandbox/nemesis/sandbox/terminal"
@@ -30,6 +31,10 @@ type session struct {
 	Options
 	*blueprint
 	jail      *jail.Jail
+	cgroup    *cgroup.Group
+	limits    *limiter
+	walls     *walls
+	denials   *denialLog
 	terminal  *terminal.Terminal // nil without one
 	protector *protector
 	gateway   *egress.Gateway
@@ -54,6 +59,11 @@ func runJailed(o Options) (status int, err error) {
 	if err := os.MkdirAll(stage, 0o700); err != nil {
 		return 0, err
 	}
+	// This comes first, since nemesis may have to move while it has no children.
+	s.walls, s.limits = newWalls(o, s.blueprint), newLimiter(o.Limits)
+	s.cgroup = cgroup.New(s.limits.controllers(), s.walls.client != nil || s.limits.controllers() != nil)
+	defer s.cgroup.Remove()
+	defer s.walls.close()
 	ctx, cancel := context.WithCancel(context.Background())
 	s.protector = &protector{blueprint: s.blueprint}
 	s.begin(ctx)
@@ -64,7 +74,8 @@ func runJailed(o Options) (status int, err error) {
 	// The plan is worked out while the launcher starts.
 	planned := make(chan error, 1)
 	go func() { planned <- s.complete(o) }()
-	s.jail, err = jail.Spawn(s.launcher, stage)
+	s.jail, err = jail.Spawn(s.launcher, stage, s.cgroup)
+	s.walls.attach(s.cgroup)
 	planErr := <-planned
 	if err != nil {
 		return 0, err
@@ -81,8 +92,9 @@ func runJailed(o Options) (status int, err error) {
 }
 
 func (s *session) assemble() (err error) {
-	layout := jail.Layout{Plan: s.plan, Network: slices.Concat(s.allowed, s.remembered).Network()}
+	layout := jail.Layout{Plan: s.plan, Network: slices.Concat(s.allowed, s.remembered).Network(), SharesPids: s.limits.sharesPids()}
 	command := jail.Command{Args: s.Command, Env: s.env, Dir: s.dir, Umask: startUmask, Files: s.fileRules()}
+	command.Pids, command.SharesPids, command.LimitsMemory = s.limits.rlimit(), s.limits.sharesPids(), s.Limits.Memory > 0
 	_ = unix.SchedGetaffinity(0, &command.CPUs) // if empty, it is not applied
 	if s.terminal, err = terminal.Find(); err != nil {
 		return fmt.Errorf("read the terminal's modes: %w", err)
@@ -125,31 +137,62 @@ func (s *session) run(ctx context.Context) (status int, err error) {
 	if err := s.serve(ctx, ready); err != nil {
 		return 0, err
 	}
-	s.notice("level jail: %s", strings.Join(s.layers(ready), ", "))
+	if err := s.restrict(ctx); err != nil {
+		return 0, err
+	}
+	s.notice("level %s: %s", s.walls.level(), strings.Join(s.layers(ready), ", "))
 
 	s.noticeQuarantine()
 	s.awaitCheckpoint()
 	s.defender = s.service.Defender(s.record, s.writable)
-	c := &controller{jail: s.jail, terminal: s.terminal, signals: signals(), broken: make(chan error, 1)}
-	if err := c.start(ready.Terminal); err != nil {
+	s.defender.Changed = func(name string) { s.walls.reconsider(filepath.Join(s.project, name)) }
+	c := &controller{jail: s.jail, terminal: s.terminal, signals: signals(), broken: make(chan error, 2)}
+	if err := c.start(ready.Terminal, s.walls.level()); err != nil {
 		return 0, err
 	}
 	close(s.started)
 	background.Go(func() {
-		if err := s.protector.after(ctx, s.jail.Apply); err != nil {
+		if err := s.protector.after(ctx, s.jail.Apply, s.walls.add); err != nil {
 			c.broken <- err
 			return
 		}
 		close(s.protected)
 	})
+	background.Go(func() {
+		if err := s.walls.maintain(ctx); err != nil {
+			c.broken <- err
+		}
+	})
+	background.Go(func() { s.watchLimits(ctx) })
 	background.Go(func() { s.followGrants(ctx) })
 	background.Go(func() { s.tidy(ctx) })
 	background.Go(func() { s.defend(ctx) })
 	status, err = c.wait(s.Timeout)
+	err = cmp.Or(s.walls.lost(), err)
 	stop()
+	s.denials.finish(s.walls.flush())
+	s.reportLimits()
 	s.sweep(c.signals)
 	s.summarise(c.timedOut)
 	return status, err
+}
+
+// restrict applies what needs the jail to stand: the BPF programs' rules, and the limits.
+func (s *session) restrict(ctx context.Context) error {
+	s.denials = &denialLog{record: s.record, gateway: s.gateway, walls: s.walls, project: s.project}
+	if err := s.walls.raise(ctx, s.jail, slices.Concat(s.allowed, s.remembered), s.protector.found, s.denials.add); err != nil {
+		return err
+	}
+	level := s.walls.level()
+	if level < max(s.Level, s.Require) {
+		return fmt.Errorf("level kernel is not available: %w; see `nemesis doctor`, or accept less with --require jail", s.walls.noLSM)
+	}
+	if level != Jail {
+		s.record.SetLevel(level.String())
+	} else if programs, _ := s.walls.configured(); programs != nil { // the guard reports a file that does not load
+		s.warn("refusePrograms has no effect below kernel level: %v", s.walls.noLSM)
+	}
+	return s.limits.apply(s.cgroup)
 }
 
 // serve starts egress and the guard.
@@ -167,15 +210,18 @@ func (s *session) serve(ctx context.Context, ready jail.Ready) error {
 	return nil
 }
 
-// followGrants applies hosts and ports as `nemesis allow` changes them.
+// followGrants applies hosts and ports as `nemesis allow` changes them, and paths as far as the kernel's rules go.
 func (s *session) followGrants(ctx context.Context) {
 	current := s.remembered
 	err := s.serveDoorbell(ctx, s.record.ID, func() error {
 		grants, err := s.grants()
+		if err == nil {
+			err = s.walls.setGrants(grants)
+		}
 		if hosts := hostsOf(grants); err == nil && !slices.Equal(hosts, current) {
 			sockets, captureErr := s.jail.Capture(s.gateway.Allow(slices.Concat(s.allowed, hosts)))
 			// After a failure, the next ring tries again.
-			if err, current = errors.Join(captureErr, s.gateway.Serve(ctx, sockets)), hosts; err != nil {
+			if err, current = errors.Join(captureErr, s.gateway.Serve(ctx, sockets), s.walls.setHosts(slices.Concat(s.allowed, hosts))), hosts; err != nil {
 				current = append(current, egress.Grant{})
 			}
 		}

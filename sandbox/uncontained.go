@@ -15,8 +15,8 @@ import (
 // runUncontained is the hooks level. The command takes this process's place, so
 // its terminal, signals and status are its own.
 func runUncontained(o Options) (status int, err error) {
-	if o.Timeout > 0 || o.NoDefaultHosts {
-		return 0, errors.New("--timeout and --no-default-hosts need a jail; drop them, or --level hooks")
+	if o.Timeout > 0 || o.NoDefaultHosts || o.Limits != (Limits{}) {
+		return 0, errors.New("--timeout, --no-default-hosts, --memory, --cpus and --pids need a jail; drop them, or --level hooks")
 	}
 	set := slices.DeleteFunc(slices.Clone(o.Env), func(entry string) bool { return !strings.Contains(entry, "=") })
 	env := rootfs.Environment(os.Environ(), []string{"*"}, append(set, "NEMESIS_LEVEL=hooks"))
@@ -29,7 +29,7 @@ func runUncontained(o Options) (status int, err error) {
 		o.notice("level hooks: nothing is contained, and %q is no agent that nemesis can hook", filepath.Base(program))
 		return 0, jail.ExecProgram(program, args, env)
 	}
-	bridge, err := ownProgram("nemesis-hook")
+	bridge, err := jail.OwnProgram("nemesis-hook")
 	if err != nil {
 		return 0, err
 	}

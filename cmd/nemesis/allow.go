@@ -17,7 +17,8 @@ func allowCommand() *cobra.Command {
 		Use:   "allow host|port|read|write VALUE...",
 		Short: "Remember a grant for this project's jail",
 		Long: `Remember a grant for this project's jail. The values are those of the --allow flags of nemesis shell.
-Hosts and ports apply to running sessions at once, and paths from the next session.`,
+Hosts and ports apply to running sessions at once, and paths from the next session.
+At kernel level, so does a grant of a file that the kernel refuses by its name, which need not exist.`,
 		Example: `  nemesis allow host example.com '*.example.org:8443'
   nemesis allow port 5432
   nemesis allow read ~/notes
@@ -69,7 +70,7 @@ func reportGrants(cmd *cobra.Command, changed sandbox.Changed, removed, asJSON b
 	printRows(cmd, changed.Grants, asJSON, "", func(g sandbox.Grant) []string {
 		text := fmt.Sprintf("%s %s %s for %s", map[bool]string{false: "allowed", true: "removed"}[removed], g.Kind, g.Value, changed.Project)
 		if changed.Running > 0 && g.IsPath() {
-			text += ", from the next session"
+			text += ", from the next session; the kernel's rules by name follow it at once"
 		} else if changed.Running > 0 {
 			text += ", also in " + count(changed.Running, "running session")
 		}

@@ -12,10 +12,11 @@ import (
 
 func hookDirectCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:    hookbridge.DirectCommand,
-		Short:  "Judge one tool call for nemesis-hook, outside a jail",
-		Hidden: true,
-		Args:   cobra.NoArgs,
+		Use:         hookbridge.DirectCommand,
+		Short:       "Judge one tool call for nemesis-hook, outside a jail",
+		Hidden:      true,
+		Annotations: map[string]string{underSudo: staysRoot}, // as the agent is
+		Args:        cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			service, err := enforce.HostService()
 			if err != nil {

@@ -170,6 +170,9 @@ func eventLine(out io.Writer, e store.Event) string {
 	what := map[store.Kind]string{
 		store.Action: e.Tool + ": ", store.Connection: "connection to ", store.Checkpoint: "checkpoint " + e.Checkpoint + " ", store.Restore: "restored ", store.Approval: "approved and ran: ", store.File: "file ",
 	}[e.Kind] + e.Subject
+	if (e.Kind == store.Kernel || e.Kind == store.Connection) && e.Tool != "" {
+		what += ", by " + e.Tool
+	}
 	if e.Kind == store.File {
 		what += ": " + e.Reason
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/nemesis-sandbox/nemesis/hookbridge"
 	"github.com/nemesis-sandbox/nemesis/sandbox"
+	"github.com/nemesis-sandbox/nemesis/sandbox/helper"
 	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
 )
 
@@ -19,6 +20,13 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
+// An annotation says what a command does under sudo. Without one, it runs as the user who called sudo.
+const (
+	underSudo   = "sudo"
+	staysRoot   = "root"
+	keepsHelper = "helper"
+)
+
 func main() {
 	root := &cobra.Command{
 		Use:                "nemesis",
@@ -26,12 +34,20 @@ func main() {
 		SilenceErrors:      true,
 		SilenceUsage:       true,
 		DisableSuggestions: true,
+		// Root must not leave files in the user's state, nor keep a state of its own.
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Annotations[underSudo] == staysRoot {
+				return nil
+			}
+			return helper.LeaveSudo(cmd.Annotations[underSudo] == keepsHelper)
+		},
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(shellCommand(), checkCommand(), rulesCommand(), trustCommand(), allowCommand(),
-		checkpointCommand(), undoCommand(), scanCommand(), quarantineCommand(), logCommand(), whyCommand(), replayCommand(), hookDirectCommand())
+		checkpointCommand(), undoCommand(), scanCommand(), quarantineCommand(), logCommand(), whyCommand(), replayCommand(),
+		setupCommand(), doctorCommand(), selftestCommand(), probeCommand(), hookDirectCommand())
 	cmd, err := root.ExecuteC()
 	if err != nil && cmd == root && !strings.Contains(err.Error(), "--help") {
 		err = fmt.Errorf("%w; see `nemesis --help`", err)

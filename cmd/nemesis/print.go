@@ -30,12 +30,15 @@ func isTerminal(stream any) bool {
 	return isFile && term.IsTerminal(int(file.Fd()))
 }
 
-func paint(out io.Writer, d action.Decision) string {
+func paint(out io.Writer, d action.Decision) string { return paintAs(out, d, d.String()) }
+
+// paintAs gives text the colour of a decision.
+func paintAs(out io.Writer, d action.Decision, text string) string {
 	if !isTerminal(out) || os.Getenv("NO_COLOR") != "" {
-		return d.String()
+		return text
 	}
 	colours := [...]int{action.Allow: 32, action.Warn: 36, action.Ask: 33, action.Deny: 31}
-	return fmt.Sprintf("\x1b[1;%dm%s\x1b[0m", colours[d], d)
+	return fmt.Sprintf("\x1b[1;%dm%s\x1b[0m", colours[d], text)
 }
 
 // table aligns cells, whose text may have been chosen by an agent.

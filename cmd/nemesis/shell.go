@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"math"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -22,6 +24,7 @@ func shellCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:                   "shell [flags] [-- COMMAND...]",
 		DisableFlagsInUseLine: true,
+		Annotations:           map[string]string{underSudo: keepsHelper},
 		Short:                 "Run a command, or your shell, in the jail",
 		Long: `Run a command, or your shell, in the jail.
 
@@ -71,7 +74,25 @@ not start, and 126 or 127 if the command could not.`,
 		return err
 	})
 	flags.Func("require", "refuse to run below `LEVEL`", level(&options.Require))
-	flags.Func("level", "run at `LEVEL`: jail, or hooks for no containment", level(&options.Level))
+	flags.Func("level", "run at `LEVEL`: kernel, jail, or hooks for no containment", level(&options.Level))
+	flags.Func("memory", "limit memory to `SIZE`, such as 512M or 4G", func(text string) (err error) {
+		options.Limits.Memory, err = parseMemory(text)
+		return err
+	})
+	flags.Func("cpus", "limit processor time to that of `N` CPUs, such as 2 or 0.5", func(text string) (err error) {
+		if options.Limits.CPUs, err = strconv.ParseFloat(text, 64); err != nil || !(options.Limits.CPUs >= 0.01 && options.Limits.CPUs <= 100_000) {
+			return errors.New("give a number of 0.01 or more, such as 2 or 0.5")
+		}
+		return nil
+	})
+	flags.Func("pids", "limit processes and threads to `N` (default 4096, more on large machines), or max for no limit", func(text string) (err error) {
+		if options.Limits.Pids, err = strconv.Atoi(text); text == "max" {
+			options.Limits.Pids = sandbox.NoPidsLimit
+		} else if err != nil || options.Limits.Pids < 1 || options.Limits.Pids > 4_000_000 {
+			return errors.New("give a number from 1 to 4000000, or max")
+		}
+		return nil
+	})
 	flags.Func("timeout", "end the command after `DURATION`, such as 90s or 30m", func(text string) (err error) {
 		if _, err := strconv.ParseFloat(text, 64); err == nil {
 			text += "s"
@@ -83,6 +104,23 @@ not start, and 126 or 127 if the command could not.`,
 	})
 	flags.BoolVarP(&quiet, "quiet", "q", false, "print neither the level nor the closing summary")
 	return cmd
+}
+
+// parseMemory counts in powers of 1024, as Docker and systemd do.
+func parseMemory(text string) (int64, error) {
+	const least, most = 32 << 20, 1 << 50
+	parts := regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(?:([kmgt])i?)?b?$`).FindStringSubmatch(strings.ToLower(text))
+	if parts == nil {
+		return 0, errors.New("give a size such as 512M or 4G")
+	}
+	size, _ := strconv.ParseFloat(parts[1], 64) // too large is infinite
+	if parts[2] != "" {
+		size = math.Ldexp(size, 10*(1+strings.Index("kmgt", parts[2])))
+	}
+	if size < least || size > most {
+		return 0, errors.New("give a size from 32M to 1024T, with its unit")
+	}
+	return int64(size), nil
 }
 
 // grants reads a flag that takes one grant, or several with commas between.

@@ -1,5 +1,10 @@
 package policy
 
+import (
+	"fmt"
+	"strings"
+)
+
 // Config is a config.yaml.
 type Config struct {
 	Rules       map[string]*Setting `json:"rules" doc:"Gives rules another verdict by id, or switches them off."`
@@ -7,6 +12,22 @@ type Config struct {
 	Record      *Retention          `json:"record" doc:"The defaults are 90 days and 1024 MiB. Not read from a project."`
 	Judge       *Judge              `json:"judge" doc:"Sends commands that cannot be analysed to a model. Not read from a project."`
 	Budget      *Budget             `json:"budget" doc:"For each session. A project can only lower it until it is trusted."`
+
+	RefusePrograms []Program `json:"refusePrograms" doc:"Names on PATH, or absolute paths, that a jail at kernel level can neither run nor read. A project's count once it is trusted."`
+}
+
+// Program names an executable.
+type Program string
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (p *Program) UnmarshalText(text []byte) error {
+	name := string(text)
+	if name == "" || strings.ContainsAny(name, "*?") || !strings.Contains(name, "/") && strings.ContainsAny(name, " \t,") ||
+		strings.Contains(name, "/") && !strings.HasPrefix(name, "/") && !strings.HasPrefix(name, "~/") {
+		return fmt.Errorf("%q is no program; give one name such as docker, or a path that starts with / or ~/", name)
+	}
+	*p = Program(name)
+	return nil
 }
 
 // Setting is a rule's verdict in a config file.

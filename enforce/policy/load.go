@@ -59,6 +59,18 @@ func (l *Loader) Load(project string) (*Policy, error) {
 	return next.policy, next.err
 }
 
+// RefusedPrograms is that setting alone, which costs nothing where no file could set it.
+func (l *Loader) RefusedPrograms(project string) ([]Program, error) {
+	if files, err := l.Dirs.list(project); err != nil || files == nil {
+		return nil, err
+	}
+	loaded, err := l.Load(project)
+	if err != nil {
+		return nil, err
+	}
+	return loaded.RefusePrograms, nil
+}
+
 func readAll(files []file) (contents [][]byte, err error) {
 	contents = make([][]byte, len(files))
 	for i, f := range files {

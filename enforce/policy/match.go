@@ -43,6 +43,32 @@ func MatchInProject(dir, name string) *Sensitive {
 	return nil
 }
 
+// Patterns lists those of one class and base.
+func Patterns(class Class, base Base) (patterns []string) {
+	for row := range Rows(base) {
+		if row.Class == class {
+			patterns = append(patterns, row.Patterns...)
+		}
+	}
+	return patterns
+}
+
+// ExamplePatterns match the usual names of examples, though not all.
+func ExamplePatterns() (patterns []string) {
+	for _, word := range exampleWords {
+		patterns = append(patterns, "*."+word)
+	}
+	return patterns
+}
+
+var projectSecrets = Patterns(Secret, InProject)
+
+// HasSecretName reports whether a pattern for a project's secrets matches, even if the file is an example.
+func HasSecretName(name string) bool {
+	name = strings.ToLower(name)
+	return slices.ContainsFunc(projectSecrets, func(pattern string) bool { return matchName(pattern, name) })
+}
+
 // matchName matches a pattern that has at most one *.
 func matchName(pattern, name string) bool {
 	prefix, suffix, open := strings.Cut(pattern, "*")
@@ -93,6 +119,9 @@ func Match(file, home string) *Sensitive {
 	}
 	return nil
 }
+
+// MatchBelow is [Match] for a path that is relative to a project, wherever that lies.
+func MatchBelow(name string) *Sensitive { return Match("/project/"+name, "/home") }
 
 // HoldsLogin reports whether dir is the folder of one cloud tool, with its login in it.
 func HoldsLogin(dir, home string) bool {

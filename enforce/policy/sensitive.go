@@ -117,5 +117,9 @@ var table = []Sensitive{
 	{Class: Secret, Base: InToolchain, What: "a login token", Holding: npmTokens, Patterns: []string{".npmrc", "etc/npmrc"}},
 }
 
+// InstalledTrees hold other people's files, which package managers must stay
+// free to replace. The table does not apply in them.
+var InstalledTrees = []string{"node_modules", "site-packages", "__pycache__"}
+
 // exampleWords mark a file that shows the shape of a secret, as in .env.example.
 var exampleWords = []string{"example", "examples", "sample", "template", "tmpl", "tpl", "dist", "default", "defaults", "schema"}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -15,6 +16,7 @@ type Settings struct {
 	Checkpoints, Record Limits
 	Judge               *Judge // nil if it is off
 	Budget              Budget
+	RefusePrograms      []Program
 }
 
 const day = 24 * time.Hour
@@ -28,6 +30,12 @@ func (s *Settings) apply(c *Config, layer Layer, trusted bool) (refused string) 
 		s.Budget = *c.Budget
 	} else if c.Budget != nil && s.Budget.Tokens > 0 {
 		refused = "the project may not raise the budget until you run `nemesis trust`"
+	}
+	// Refusing the shell, or the bridge, would switch the hook off.
+	if layer == User || trusted {
+		s.RefusePrograms = slices.Concat(s.RefusePrograms, c.RefusePrograms)
+	} else if c.RefusePrograms != nil {
+		refused = "the project may not refuse programs until you run `nemesis trust`"
 	}
 	if layer != User {
 		if c.Checkpoints != nil || c.Record != nil || c.Judge != nil {

@@ -47,6 +47,16 @@ const maxPathspecs = 500
 // bytes are in the index, so that anyone who can read the repository has them.
 // It compares content, because an index entry alone is easily forged.
 func (g Git) Published(ctx context.Context, r Repo, paths []string) ([]string, error) {
+	return g.PublishedAs(ctx, r, paths, r.head)
+}
+
+// Head returns the first n bytes of a file, whose path is relative to the work tree.
+type Head func(path string, n int64) ([]byte, error)
+
+func (r Repo) head(path string, n int64) ([]byte, error) { return rootfs.HeadIn(r.WorkTree, path, n) }
+
+// PublishedAs is [Git.Published] for the content that read gives.
+func (g Git) PublishedAs(ctx context.Context, r Repo, paths []string, read Head) ([]string, error) {
 	var published []string
 	for chunk := range slices.Chunk(r.possiblyTracked(paths), maxPathspecs) {
 		out, err := g.Run(ctx, r, append([]string{"--literal-pathspecs", "ls-files", "--stage", "-z", "--"}, chunk...)...)
@@ -55,7 +65,7 @@ func (g Git) Published(ctx context.Context, r Repo, paths []string) ([]string, e
 		}
 		for entry := range strings.SplitSeq(out, "\x00") {
 			head, path, _ := strings.Cut(entry, "\t")
-			if fields := strings.Fields(head); len(fields) == 3 && hasBlobID(r.WorkTree, path, fields[1]) {
+			if fields := strings.Fields(head); len(fields) == 3 && hasBlobID(read, path, fields[1]) {
 				published = append(published, path)
 			}
 		}
@@ -80,8 +90,8 @@ func (r Repo) possiblyTracked(paths []string) []string {
 
 // hasBlobID also accepts the file with LF for CRLF, as git stores it when it
 // converts line ends.
-func hasBlobID(workTree, path, id string) bool {
-	content, err := rootfs.HeadIn(workTree, path, maxFileSize+1)
+func hasBlobID(read Head, path, id string) bool {
+	content, err := read(path, maxFileSize+1)
 	if err != nil || len(content) > maxFileSize {
 		return false
 	}
@@ -127,7 +137,7 @@ func (g Git) Holds(ctx context.Context, r Repo, tips []string, name string, cont
 		return false
 	}
 	atFirst, _ := g.Run(ctx, r, "--no-replace-objects", "rev-parse", "--verify", "-q", tips[0]+":"+name) // it may have no such file
-	if atFirst = strings.TrimSpace(atFirst); atFirst != "" && hasBlobID(r.WorkTree, name, atFirst) {
+	if atFirst = strings.TrimSpace(atFirst); atFirst != "" && hasBlobID(r.head, name, atFirst) {
 		return true
 	}
 	id := blobID(len(tips[0]), io.NewSectionReader(content, 0, size), size)

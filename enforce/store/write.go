@@ -37,10 +37,11 @@ const (
 	Restore    Kind = "restore"    // one was restored
 	File       Kind = "file"       // the defender found something in one
 	Approval   Kind = "approval"   // a call that was asked about has run
+	Kernel     Kind = "kernel"     // the kernel refused a file, or enforced a limit
 )
 
 // Kinds lists them.
-var Kinds = []string{string(Action), string(Connection), string(Checkpoint), string(Restore), string(File), string(Approval)}
+var Kinds = []string{string(Action), string(Connection), string(Checkpoint), string(Restore), string(File), string(Approval), string(Kernel)}
 
 // Event is one row of the record.
 type Event struct {
@@ -203,6 +204,14 @@ func (l *Log) add(w write) {
 
 // Begin records the session before anything has happened in it.
 func (l *Log) Begin() { l.add(func(*batch) error { return nil }) }
+
+// SetLevel corrects the level that the session was begun with.
+func (l *Log) SetLevel(level string) {
+	l.add(func(b *batch) error {
+		_, err := b.exec("UPDATE sessions SET level = ? WHERE id = ?", level, l.ID)
+		return err
+	})
+}
 
 // End records how the session ended.
 func (l *Log) End(status int) {

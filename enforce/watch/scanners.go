@@ -54,6 +54,9 @@ func (s *scanners) close() {
 }
 
 func (w *Watcher) scan(ctx context.Context, root *os.Root, q queued) {
+	if w.Changed != nil {
+		w.Changed(q.name)
+	}
 	file, info, err := rootfs.OpenAndStat(func(flag int) (*os.File, error) { return root.OpenFile(q.name, flag, 0) })
 	if err != nil {
 		if info, statErr := root.Lstat(q.name); statErr == nil && info.Mode().IsRegular() {

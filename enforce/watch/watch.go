@@ -28,6 +28,8 @@ type Watcher struct {
 	// Found gets each file that is not clean, and Failed each that cannot be scanned. Calls may overlap.
 	Found  func(context.Context, quarantine.Suspect)
 	Failed func(name string, err error)
+	// Changed, if set, gets each regular file before it is scanned.
+	Changed func(name string)
 
 	mutex sync.Mutex
 	// folders has the inode of each that has been seen, and scanned a digest of each version of a file.

@@ -20,6 +20,8 @@ import (
 const (
 	stageVariable = "NEMESIS_WORLD_STAGE"
 	dirVariable   = "NEMESIS_WORLD"
+	// helperDir has the socket of the machine's own root helper, which a world hides.
+	helperDir = "/run/nemesis"
 )
 
 // Names lead to 127.0.0.1 in the world.
@@ -92,8 +94,11 @@ func Settle() error {
 	}
 	etc := filepath.Join(Dir(), "etc")
 	var err error
+	if _, missing := os.Stat(helperDir); missing == nil && os.Getenv("NEMESIS_TEST_HELPER") == "" {
+		err = unix.Mount("tmpfs", helperDir, "tmpfs", 0, "")
+	}
 	if unix.Mount("overlay", "/etc", "overlay", unix.MS_RDONLY, "lowerdir="+etc+":/etc") != nil {
-		err = unix.Mount(etc+"/hosts", "/etc/hosts", "", unix.MS_BIND, "")
+		err = errors.Join(err, unix.Mount(etc+"/hosts", "/etc/hosts", "", unix.MS_BIND, ""))
 	}
 	if err := errors.Join(err,
 		netlink.LinkSetUp(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: 1}}),

@@ -31,3 +31,16 @@ func (a Allowlist) Network() jail.Network {
 	}
 	return jail.Network{Nameserver: netip.AddrPortFrom(nameserver, dnsPort), Ranges: ranges, Local: local, Remote: remote}
 }
+
+// Destinations are those beyond its loopback that a jail may connect to. Which
+// name and port a stand-in address allows, only the gateway knows.
+func (a Allowlist) Destinations() (ranges []netip.Prefix, servers []netip.AddrPort) {
+	for _, grant := range a {
+		if addr, err := netip.ParseAddr(grant.Host); err == nil {
+			for _, port := range grant.ports() {
+				servers = append(servers, netip.AddrPortFrom(addr, port))
+			}
+		}
+	}
+	return []netip.Prefix{standIns}, servers
+}

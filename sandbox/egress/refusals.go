@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -15,6 +16,9 @@ type Refusal struct {
 	Why string
 	// Allowed marks a destination that is listed, but could not be reached.
 	Allowed bool
+	// By is the process, if the kernel told. Aimed marks a datagram socket that was connected, which sends nothing.
+	By    string
+	Aimed bool
 }
 
 // maxRefusals bounds what a jail can make the supervisor remember.
@@ -44,6 +48,20 @@ func (l *refusalLog) add(refusal Refusal) {
 	if l.told[refusal] = time.Now(); l.tell != nil {
 		l.tell(refusal)
 	}
+}
+
+// Refused notes an attempt on a bare address, which the kernel has refused. by must be safe to print.
+func (g *Gateway) Refused(to netip.AddrPort, by string, stream, aimed bool) {
+	refusal := Refusal{Grant: Grant{to.Addr().String(), to.Port()}, By: by, Aimed: aimed}
+	if _, err := grantAddress(to.Addr(), to.Port()); err != nil {
+		refusal.Why, refusal.Final = err.Error(), true
+	} else if !stream {
+		refusal.Why, refusal.Final = "only TCP leaves the jail", true
+	}
+	if to.Addr().Is6() {
+		refusal.Grant.Host = "[" + refusal.Grant.Host + "]"
+	}
+	g.refusals.add(refusal)
 }
 
 // Refusals lists what was refused so far, each once, oldest first. Its texts

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/nemesis-sandbox/nemesis/kernel"
+	"github.com/nemesis-sandbox/nemesis/kernel/cgroup"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 	"github.com/nemesis-sandbox/nemesis/sandbox/wire"
 )
@@ -19,7 +20,6 @@ import (
 type Jail struct {
 	launcher, init *wire.Conn
 	pid, initPID   int
-	cgroup         *kernel.Cgroup
 	planSockets    int
 	// ordering pairs each later order with its answer.
 	ordering sync.Mutex
@@ -30,7 +30,7 @@ type Jail struct {
 //
 // The launcher is root in its own user namespace. That lets libcontainer seal
 // the program with overlayfs instead of copying it, and the supervisor stays an ordinary process of the user's.
-func Spawn(program, stage string) (*Jail, error) {
+func Spawn(program, stage string, group *cgroup.Group) (*Jail, error) {
 	launcher, launcherEnd, err := wire.Pair()
 	if err != nil {
 		return nil, err
@@ -64,15 +64,17 @@ func Spawn(program, stage string) (*Jail, error) {
 			GidMappings: []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}},
 		},
 	}
-	if j.cgroup, _ = kernel.NewCgroup(); j.cgroup != nil {
-		attr.Sys.UseCgroupFD, attr.Sys.CgroupFD = true, j.cgroup.FD()
-		if j.pid, err = syscall.ForkExec(program, []string{LauncherName, stage}, attr); err == nil {
-			return j, nil
-		}
-		_ = j.cgroup.Remove()
-		j.cgroup, attr.Sys.UseCgroupFD = nil, false
+	start := func() (err error) {
+		j.pid, err = syscall.ForkExec(program, []string{LauncherName, stage}, attr)
+		return err
 	}
-	if j.pid, err = syscall.ForkExec(program, []string{LauncherName, stage}, attr); err != nil {
+	if err = group.Start(attr.Sys, start); err != nil && j.pid == 0 && len(group.Dirs()) > 0 {
+		// A container may refuse clone3. What needs the group then says that there is none.
+		group.Remove()
+		attr.Sys.UseCgroupFD = false
+		err = start()
+	}
+	if err != nil {
 		j.Close()
 		return nil, NoNamespaces(err)
 	}
@@ -84,9 +86,6 @@ func NoNamespaces(cause error) error {
 	return fmt.Errorf("the jail needs user namespaces, which this machine refuses (%w); %s, or accept no containment with --level hooks",
 		cause, kernel.UserNamespaceMend())
 }
-
-// HasCgroup reports whether the jail has a cgroup of its own.
-func (j *Jail) HasCgroup() bool { return j.cgroup != nil }
 
 // Assemble sends the first orders without waiting for their outcome. terminal
 // is the descriptor that layout.Modes belongs to.
@@ -152,8 +151,27 @@ func (j *Jail) answer() (Launched, error) {
 	return answer, nil
 }
 
+// Prove has PID 1 try the canaries of the BPF programs. file may be nil.
+func (j *Jail) Prove(file *os.File) (egress, lsm bool, err error) {
+	var fds []int
+	if file != nil {
+		fds = []int{int(file.Fd())}
+	}
+	_ = j.init.Send(Order{Prove: true}, fds...) // Next says if it has gone
+	event, err := j.Next()
+	return event.RefusedAddress, event.RefusedFile, err
+}
+
+// EndWith makes the jail end when the other side of a socket does, even while the supervisor is suspended.
+func (j *Jail) EndWith(socket int) error {
+	_, err := j.order(Addition{}, socket)
+	return err
+}
+
 // Start starts the command, in the foreground of its terminal or not.
-func (j *Jail) Start(foreground bool) { j.send(Order{Start: true, Foreground: foreground}) }
+func (j *Jail) Start(foreground bool, level string) {
+	j.send(Order{Start: true, Foreground: foreground, Level: level})
+}
 
 // Apply mounts steps in the running jail.
 func (j *Jail) Apply(steps rootfs.Plan) error {
@@ -166,10 +184,10 @@ func (j *Jail) Capture(network Network) ([]*os.File, error) {
 	return j.order(Addition{Network: &network})
 }
 
-func (j *Jail) order(addition Addition) ([]*os.File, error) {
+func (j *Jail) order(addition Addition, fds ...int) ([]*os.File, error) {
 	j.ordering.Lock()
 	defer j.ordering.Unlock()
-	if err := j.launcher.Send(addition); err != nil {
+	if err := j.launcher.Send(addition, fds...); err != nil {
 		return nil, fmt.Errorf("the jail's launcher ended early: %w", err)
 	}
 	_, err := j.answer()
@@ -201,9 +219,6 @@ func (j *Jail) Close() {
 	_ = j.launcher.Close()
 	Reap(j.pid)
 	Reap(j.initPID)
-	if j.cgroup != nil {
-		_ = j.cgroup.Remove() // otherwise the next session does
-	}
 }
 
 // Reap waits for a child to end.

@@ -60,3 +60,16 @@ func StartProgram(path string, args []string, start func(path string, args []str
 	}
 	return nil
 }
+
+// OwnProgram returns the real path of one of the programs that are installed together.
+func OwnProgram(name string) (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	path, err := filepath.EvalSymlinks(filepath.Join(filepath.Dir(self), name))
+	if err != nil {
+		return "", fmt.Errorf("%s is not beside %s; install all the programs with `make install`", name, self)
+	}
+	return path, nil
+}

@@ -52,9 +52,11 @@ type Layout struct {
 	Network Network
 	// Modes are restored on the terminal sent along, if the supervisor is killed.
 	Modes *unix.Termios
+	// SharesPids says that the command can use up every process and thread that the cgroup allows.
+	SharesPids bool
 }
 
-// Addition is a later order to the launcher: mounts, or more to capture.
+// Addition is a later order to the launcher: mounts, or more to capture. The jail ends with a socket that is sent along.
 type Addition struct {
 	Steps   rootfs.Plan
 	Network *Network
@@ -75,6 +77,11 @@ type Command struct {
 	Umask     int
 	CPUs      unix.CPUSet
 	Files     kernel.FileRules
+	// Pids, unless it is 0, is how many processes and threads the command may have.
+	Pids       int
+	SharesPids bool
+	// LimitsMemory says that the kernel may have to choose a process to kill.
+	LimitsMemory bool
 	// OnTerminal marks the standard streams that get the private terminal.
 	OnTerminal [3]bool
 	Modes      unix.Termios
@@ -83,7 +90,9 @@ type Command struct {
 
 // Order is a later order to PID 1.
 type Order struct {
-	Start bool
+	// Prove may come before Start, with the canary file.
+	Prove, Start bool
+	Level        string
 	// Foreground gives the command its terminal.
 	Foreground bool
 	Signal     syscall.Signal
@@ -95,6 +104,8 @@ type Order struct {
 // the jail's root and the private terminal.
 type Event struct {
 	Landlock int
+	// These answer Prove.
+	RefusedAddress, RefusedFile bool
 	// Stopped is the signal that stopped the command.
 	Stopped syscall.Signal
 	// Ended comes when no other process is left. Error says why the command did not start.

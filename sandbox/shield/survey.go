@@ -3,6 +3,7 @@
 package shield
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
@@ -22,6 +22,27 @@ import (
 type Findings struct {
 	Frozen []string // files that the host later runs
 	Hidden []string // secrets, and folders that cannot be searched for any
+
+	// The rest is for the kernel level, which needs no file to exist.
+	Absent  []string          // would be frozen
+	Named   []string          // have a secret's name, hidden or not
+	Aliases map[string]string // the name of a link to each folder, if that starts with a dot
+}
+
+// Add takes in later findings.
+func (f *Findings) Add(more Findings) {
+	f.Frozen, f.Hidden = append(f.Frozen, more.Frozen...), append(f.Hidden, more.Hidden...)
+	f.Absent, f.Named = append(f.Absent, more.Absent...), append(f.Named, more.Named...)
+	for folder, name := range more.Aliases {
+		f.alias(folder, name)
+	}
+}
+
+func (f *Findings) alias(folder, name string) {
+	if f.Aliases == nil {
+		f.Aliases = map[string]string{}
+	}
+	f.Aliases[folder] = name
 }
 
 // Survey searches the writable folders of a jail, nearest files first, in as
@@ -29,7 +50,7 @@ type Findings struct {
 type Survey struct {
 	project  string
 	writable []string
-	// granted paths were named by the user, and stay as they are.
+	// granted paths were named by the user, and stay readable.
 	granted []string
 	home    string
 	user    repo.Config
@@ -46,10 +67,6 @@ type listing struct {
 	path string
 	file *os.File
 }
-
-// installedTrees hold other people's files, which package managers must stay
-// free to replace.
-var installedTrees = []string{"node_modules", "site-packages", "__pycache__"}
 
 // folderCost is what opening a folder costs, in entries read.
 const folderCost = 25
@@ -131,6 +148,9 @@ func (s *Survey) visit(dir, name string, kind fs.FileMode) (descend bool) {
 		s.repository(dir)
 		return false
 	}
+	if kind.IsRegular() && policy.HasSecretName(name) {
+		s.found.Named = append(s.found.Named, filepath.Join(dir, name))
+	}
 	switch row := policy.MatchInProject(dir, name); {
 	case row == nil:
 	case row.Class == policy.HostRun:
@@ -142,8 +162,11 @@ func (s *Survey) visit(dir, name string, kind fs.FileMode) (descend bool) {
 	// Settings are often reached through a linked folder, such as .claude.
 	if kind&fs.ModeSymlink != 0 && name[0] == '.' && s.first("link", filepath.Join(dir, name)) {
 		s.probe(dir)
+		if trail, err := rootfs.Resolve(rootfs.OS{}, filepath.Join(dir, name)); err == nil && trail.Mode.IsDir() || trail.Missing != "" {
+			s.found.alias(cmp.Or(trail.Missing, trail.Real), name)
+		}
 	}
-	return kind.IsDir() && !slices.Contains(installedTrees, name)
+	return kind.IsDir() && !slices.Contains(policy.InstalledTrees, name)
 }
 
 // first reports whether this is the first time that the job is done for path.
@@ -165,19 +188,22 @@ func (s *Survey) freeze(path string) {
 		return
 	}
 	trail, err := rootfs.Resolve(rootfs.OS{}, path)
-	if slices.Contains(s.granted, trail.Real) && err == nil {
+	if slices.Contains(s.writable, trail.Real) && err == nil {
 		return
 	}
 	for _, link := range trail.Links {
 		s.keep(link.Path)
 	}
-	if err != nil || slices.Contains(s.writable, trail.Real) || !s.keep(trail.Real) || !trail.Mode.IsDir() {
+	if trail.Missing != "" && s.inJail(trail.Missing) {
+		s.found.Absent = append(s.found.Absent, trail.Missing)
+	}
+	if err != nil || !s.keep(trail.Real) || !trail.Mode.IsDir() {
 		return
 	}
 	_ = filepath.WalkDir(trail.Real, func(inner string, entry fs.DirEntry, _ error) error {
 		switch {
 		case entry == nil:
-		case entry.IsDir() && slices.Contains(installedTrees, entry.Name()):
+		case entry.IsDir() && slices.Contains(policy.InstalledTrees, entry.Name()):
 			return fs.SkipDir
 		case entry.Type()&fs.ModeSymlink != 0:
 			s.freeze(inner)
@@ -209,7 +235,7 @@ func (s *Survey) secret(path string, row *policy.Sensitive) {
 }
 
 // Take returns what was found since the last call. Secrets in known are not
-// checked with [Survey.Unpublished], which is slow in a large repository.
+// checked with [Unpublished], which is slow in a large repository.
 func (s *Survey) Take(ctx context.Context, known []string) Findings {
 	found := s.found
 	var unknown []string
@@ -220,7 +246,7 @@ func (s *Survey) Take(ctx context.Context, known []string) Findings {
 			unknown = append(unknown, path)
 		}
 	}
-	found.Hidden = append(found.Hidden, s.Unpublished(ctx, unknown)...)
+	found.Hidden = append(found.Hidden, Unpublished(ctx, unknown, s.writable)...)
 	s.found, s.secrets = Findings{}, nil
 	return found
 }
@@ -230,27 +256,3 @@ func (s *Survey) Frozen() []string { return s.found.Frozen }
 
 // Origins lists the entries that led to frozen paths, for [Survey.Revisit].
 func (s *Survey) Origins() []string { return s.origins }
-
-// Unpublished leaves out the secrets whose very bytes git holds. Hiding those
-// would only make them look changed.
-func (s *Survey) Unpublished(ctx context.Context, secrets []string) []string {
-	var hidden []string
-	byRepo := map[repo.Repo][]string{}
-	for _, path := range secrets {
-		if r, found := repo.Find(filepath.Dir(path)); found {
-			byRepo[r] = append(byRepo[r], strings.TrimPrefix(path[len(r.WorkTree):], "/"))
-		} else {
-			hidden = append(hidden, path)
-		}
-	}
-	for r, paths := range byRepo {
-		published, _ := repo.Git{Untrusted: s.writable}.Published(ctx, r, paths) // in doubt, hide
-		slices.Sort(published)
-		for _, path := range paths {
-			if _, public := slices.BinarySearch(published, path); !public {
-				hidden = append(hidden, filepath.Join(r.WorkTree, path))
-			}
-		}
-	}
-	return hidden
-}

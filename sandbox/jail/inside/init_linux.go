@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/nemesis-sandbox/nemesis/kernel"
+	"github.com/nemesis-sandbox/nemesis/kernel/ruleset"
 	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
 	"github.com/nemesis-sandbox/nemesis/sandbox/wire"
 )
@@ -59,19 +60,40 @@ func (p *pid1) run() (status int, err error) {
 	if err := errors.Join(identityError(), p.supervisor.Receive(&p.Command)); err != nil {
 		return 0, err
 	}
+	if p.SharesPids {
+		spareThreads()
+	}
 	if err := p.prepare(); err != nil {
 		return 0, err
 	}
 	catching.Wait()
-	var start jail.Order
-	if err := p.supervisor.Receive(&start); err != nil {
+	start, err := p.awaitStart()
+	if err != nil {
 		return 0, err
 	}
-	if err := p.spawn(start.Foreground); err != nil {
+	p.Env = append(p.Env, "NEMESIS_LEVEL="+start.Level)
+	if err := p.limited(func() error { return p.spawn(start.Foreground) }); err != nil {
 		return 0, err
 	}
 	go p.obey()
 	return p.reap(), nil
+}
+
+func (p *pid1) awaitStart() (jail.Order, error) {
+	for {
+		var o jail.Order
+		if err := p.supervisor.Receive(&o); err != nil || o.Start {
+			return o, err
+		}
+		proof := jail.Event{RefusedAddress: ruleset.RefusesAddress()}
+		for _, canary := range p.supervisor.Files() {
+			proof.RefusedFile = ruleset.RefusesFile(canary)
+			_ = canary.Close()
+		}
+		if err := p.supervisor.Send(proof); err != nil {
+			return o, err
+		}
+	}
 }
 
 // prepare confines this process, and reports that to the supervisor.

@@ -76,6 +76,9 @@ func launch(supervisor *wire.Conn, stage string) (err error) {
 	if err = errors.Join(startErr, err); err != nil {
 		return err
 	}
+	if layout.SharesPids {
+		spareThreads()
+	}
 	sockets = append(sockets, captured.Sockets...)
 	err = supervisor.Send(jail.Launched{EveryPort: captured.EveryPort, Init: pid}, sockets...)
 	closeAll(sockets)
@@ -113,6 +116,9 @@ func serveOrders(supervisor *wire.Conn, pid int, network *captured) error {
 		if err := m.apply(order.Steps); err != nil {
 			return err
 		}
+		for _, socket := range supervisor.Files() {
+			go endWith(socket, pid)
+		}
 		var answer jail.Launched
 		var sockets []int
 		if order.Network != nil {
@@ -123,6 +129,19 @@ func serveOrders(supervisor *wire.Conn, pid int, network *captured) error {
 		_ = supervisor.Send(answer, sockets...) // a failure ends the next Receive
 		closeAll(sockets)
 	}
+}
+
+// endWith reads nothing, since the supervisor shares the socket.
+func endWith(socket *os.File, pid int) {
+	raw, err := socket.SyscallConn()
+	if err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+				_, err = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLRDHUP}}, -1)
+			}
+		})
+	}
+	_ = unix.Kill(pid, unix.SIGKILL)
 }
 
 func closeAll(fds []int) {

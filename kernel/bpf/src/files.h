@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0
+// The rules for files.
+
+#pragma once
+
+#include "refuse.h"
+#include "secrets.h"
+
+static __noinline void find(struct dentry *entry, struct inode *moved, struct place *place)
+{
+	*place = locate(entry, moved);
+}
+
+// Where protected names may follow, only a folder may be made or changed: a
+// link or a .git file would lead those names elsewhere.
+static __always_inline enum reason judge_change(struct place *place, bool folder)
+{
+	if (place->flags & UNJUDGED)
+		return TOO_DEEP;
+	return place->flags & FROZEN || (!folder && place->anchored | place->floating) ? FROZEN_FILE : PERMITTED;
+}
+
+static __always_inline enum reason judge_read(struct place *place, struct inode *inode, int writers)
+{
+	if (place->flags & READABLE || is_known(inode, writers))
+		return PERMITTED;
+	return place->flags & UNJUDGED ? TOO_DEEP : SECRET_FILE;
+}
+
+// create judges a new name for a regular file or a folder.
+static __always_inline int create(struct inode *parent, struct dentry *entry, bool folder)
+{
+	struct place place;
+
+	if (is_plain(entry, NULL))
+		return 0;
+	find(entry, NULL, &place);
+	if ((place.flags & (GIT_FOLDER | FROZEN)) != GIT_FOLDER || place.anchored || !parent)
+		return refuse(entry, CREATE, judge_change(&place, folder));
+	note_made(parent, name_of(entry));
+	if (place.flags & TOP_OF_REPOSITORY)
+		note_made(parent, HOLDS_REPOSITORY);
+	return 0;
+}
+
+// change judges an act on an entry, which need not exist. With reveals, the act
+// could also show what a secret holds, or give it another name.
+static __noinline int change(struct dentry *entry, enum act act, struct inode *inode, bool reveals)
+{
+	bool folder = is_folder(inode), regular = is_regular(inode);
+	bool secret = reveals && regular && has_secret_name(entry);
+	struct place place;
+
+	if (!secret && (folder || regular) && is_plain(entry, NULL))
+		return 0;
+	find(entry, NULL, &place);
+	enum reason reason = judge_change(&place, folder);
+
+	if (!reason && secret && inode)
+		reason = judge_read(&place, inode, 0);
+	return refuse(entry, act, reason);
+}
+
+// rename_file serves links too. What the jail could read under one name, it can read under the next.
+static __always_inline int rename_file(struct dentry *from, struct dentry *to, enum act act)
+{
+	struct inode *inode = from->d_inode;
+	int answer = change(from, act, inode, true) ?: change(to, act, inode, false);
+
+	if (!answer && is_regular(inode) && has_secret_name(to))
+		adopt(inode);
+	return answer;
+}
+
+// A folder may move only if everything in it is judged as before.
+static __always_inline int rename_folder(struct dentry *from, struct dentry *to)
+{
+	struct place old, new;
+
+	find(from, NULL, &old);
+	enum reason reason = judge_change(&old, false);
+
+	if (reason)
+		return refuse(from, RENAME, reason);
+	find(to, from->d_inode, &new);
+	reason = judge_change(&new, true);
+	if (!reason && (new.anchored | new.floating || (old.flags ^ new.flags) & INHERITED))
+		reason = CROSSING;
+	return refuse(to, RENAME, reason);
+}
+
+static __noinline int open_notable(struct file *file, bool writes)
+{
+	struct dentry *entry = file->f_path.dentry;
+	struct inode *inode = file->f_inode;
+	bool secret = has_secret_name(entry);
+	enum reason reason = PERMITTED;
+	struct place place;
+
+	if (!inode || (!secret && !writes))
+		return 0;
+	find(entry, NULL, &place);
+	if (writes)
+		reason = judge_change(&place, false);
+	if (!reason && secret && !(place.flags & READABLE) && file->f_mode & FMODE_CREATED)
+		adopt(inode);
+	else if (!reason && secret)
+		reason = judge_read(&place, inode, !!(file->f_mode & FMODE_WRITE));
+	return refuse(entry, writes ? WRITE : READ, reason);
+}
+
+// open is on the path of every open in the jail. An exec opens its program, so
+// a refused one can be neither run, nor loaded by ld.so, nor copied.
+static __always_inline int open(struct file *file)
+{
+	struct inode *inode = file->f_inode;
+
+	if (!is_regular(inode))
+		return 0;
+	struct dentry *entry = file->f_path.dentry;
+	bool writes = file->f_mode & FMODE_WRITE || file->f_flags & O_TRUNC;
+
+	if (tables.refuses_programs && mark_of(inode, PROGRAM))
+		return refuse(entry, READ, REFUSED_PROGRAM);
+	if (!may_be_secret(entry) && (!writes || is_plain(entry, file->f_path.mnt->mnt_root)))
+		return 0;
+	return open_notable(file, writes);
+}

@@ -1,0 +1,190 @@
+package ruleset
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Names are the rules that hold at any depth.
+type Names struct {
+	// Frozen are slash-separated, and InGit are the names that are frozen in a git folder.
+	Frozen, InGit []string
+	// Installed are folders in which nothing is frozen or secret.
+	Installed []string
+	// Secrets, and the Examples that are exceptions to them, have at most one * each.
+	Secrets, Examples []string
+}
+
+// Policy is what to enforce. Its paths are real, though they need not exist.
+type Policy struct {
+	Names
+	// Seed keeps a jail from finding names with the same hash. It must not change in a session.
+	Seed uint64
+	// Roots are the folders that rules hold in, and every mount point in them.
+	Roots []Marked
+	// Programs are refused wherever they are.
+	Programs []Marked
+	// FrozenPaths cannot be changed. Writable ones can be, whatever their last name. Nothing in Readable ones is secret.
+	FrozenPaths, Writable, Readable []string
+	// Aliases gives the name of a link that leads to a folder.
+	Aliases map[string]string
+}
+
+// Marked is a file or folder that the kernel knows by its inode.
+type Marked struct {
+	Path string
+	// Number comes back in a [Denial]. 0 is the canary's.
+	Number uint32
+	// Public marks a root in which nothing is secret.
+	Public bool
+}
+
+// CanaryName is what the canary, a memory file, is made with.
+const CanaryName = "nemesis-canary"
+
+// The names and states that places.h knows.
+const (
+	anyName = 0
+	start   = 1
+)
+
+type compiler struct {
+	Files
+	steps map[Edge]*Place
+}
+
+// Compile returns marks for the canary, the roots and the programs, in that order.
+func Compile(p Policy) (Files, error) {
+	c := &compiler{steps: map[Edge]*Place{}}
+	c.Tables.Seed = p.Seed
+	err := c.addNames(p.Names)
+	c.Tables.note("memfd:" + CanaryName)
+	c.Marks = []Mark{{Place: Place{Flags: root | frozen}}}
+
+	// Every path is a branch of one tree, which each root joins at its own path.
+	for _, file := range p.FrozenPaths {
+		c.anchor(file).Flags |= frozen
+		c.Tables.note(path.Base(file))
+	}
+	for _, file := range p.Writable {
+		c.anchor(file).Flags |= granted
+	}
+	for _, file := range p.Readable {
+		c.anchor(file).Flags |= readable
+	}
+	for folder, name := range p.Aliases {
+		if step := c.steps[Edge{start, c.Tables.hash(name)}]; step != nil && step.Floating != 0 {
+			c.anchor(folder).Floating = step.Floating
+			c.Tables.note(path.Base(folder))
+		}
+	}
+	for _, folder := range p.Roots {
+		c.Marks = append(c.Marks, Mark{Place: c.rootPlace(folder), Number: folder.Number})
+	}
+	for _, file := range p.Programs {
+		c.Marks, c.Tables.RefusesPrograms = append(c.Marks, Mark{Place: Place{Flags: program}, Number: file.Number}), 1
+	}
+	for edge, place := range c.steps {
+		c.Steps = append(c.Steps, Step{edge, *place})
+	}
+	if len(c.Steps) > MaxSteps || len(c.Marks) > MaxMarks {
+		err = fmt.Errorf("the kernel's programs take %d protected paths, and %d writable folders, mounts and refused programs", MaxSteps, MaxMarks-1)
+	}
+	return c.Files, err
+}
+
+func (c *compiler) step(from, name uint32) *Place {
+	edge := Edge{from, name}
+	if c.steps[edge] == nil {
+		c.steps[edge] = &Place{}
+	}
+	return c.steps[edge]
+}
+
+// state names what follows an edge, the same in every compilation, so that maps can be updated in place.
+func (c *compiler) state(from, name uint32) uint32 {
+	return uint32(mix(mix(c.Tables.Seed, uint64(from)), uint64(name))) | 2
+}
+
+func (c *compiler) addNames(names Names) (err error) {
+	hash := c.Tables.hash
+	for _, pattern := range names.Frozen {
+		parts := strings.Split(pattern, "/")
+		c.Tables.note(parts[0])
+		place := c.step(start, hash(parts[0]))
+		for from, i := uint32(start), 1; i < len(parts); i++ {
+			place.Floating = c.state(from, hash(parts[i-1]))
+			from, place = place.Floating, c.step(place.Floating, hash(parts[i]))
+		}
+		place.Flags |= frozen
+	}
+	for _, name := range names.Installed {
+		c.step(start, hash(name)).Flags |= readable | exempt
+	}
+
+	// A branch may be called api_key or opencode.json.
+	inGit := c.state(start, hash(".git"))
+	c.Tables.note(".git")
+	*c.step(start, hash(".git")) = Place{Floating: inGit, Flags: readable | exempt | gitFolder | topOfRepository}
+	for _, name := range names.InGit {
+		c.step(inGit, hash(name)).Flags |= frozen
+	}
+	for _, name := range []string{"worktrees", "modules"} {
+		holder := c.state(inGit, hash(name))
+		c.step(inGit, hash(name)).Floating = holder
+		*c.step(holder, anyName) = Place{Floating: inGit, Flags: gitFolder}
+	}
+
+	for i, pattern := range slices.Concat(names.Examples, names.Secrets) {
+		err = errors.Join(err, c.Tables.addPattern(pattern, i >= len(names.Examples)))
+	}
+	return err
+}
+
+// treeTop is the state for /.
+const treeTop = 4
+
+// anchor returns the step that ends a path, after adding those that lead there.
+func (c *compiler) anchor(file string) *Place {
+	from := uint32(treeTop)
+	if dir := path.Dir(file); dir != "/" {
+		parent := c.anchor(dir)
+		parent.Anchored = c.state(treeTop, c.pathHash(dir))
+		from = parent.Anchored
+	}
+	return c.step(from, c.Tables.hash(path.Base(file)))
+}
+
+func (c *compiler) pathHash(file string) (hash uint32) {
+	for name := range strings.SplitSeq(file, "/") {
+		hash = c.state(hash, c.Tables.hash(name))
+	}
+	return hash
+}
+
+// rootPlace is where the automaton starts in a folder. Of the patterns, only
+// its own name counts: a project may well lie in some .devcontainer or node_modules.
+func (c *compiler) rootPlace(folder Marked) Place {
+	place := Place{Flags: root}
+	if folder.Public {
+		place.Flags |= readable
+	}
+	if step := c.steps[Edge{start, c.Tables.hash(path.Base(folder.Path))}]; step != nil {
+		place.Floating, place.Flags = step.Floating, place.Flags|step.Flags&(frozen|readable|exempt)
+	}
+	from := uint32(treeTop)
+	for name := range strings.SplitSeq(folder.Path[1:], "/") {
+		step := c.steps[Edge{from, c.Tables.hash(name)}]
+		if step == nil {
+			return place
+		}
+		if from, place.Flags = step.Anchored, place.Flags|step.Flags&(frozen|readable); step.Flags&granted != 0 {
+			place.Flags &^= frozen
+		}
+	}
+	place.Anchored = from
+	return place
+}

@@ -1,0 +1,114 @@
+package sandbox
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nemesis-sandbox/nemesis/enforce"
+	"github.com/nemesis-sandbox/nemesis/enforce/action"
+	"github.com/nemesis-sandbox/nemesis/enforce/policy"
+	"github.com/nemesis-sandbox/nemesis/enforce/store"
+	"github.com/nemesis-sandbox/nemesis/kernel/ruleset"
+	"github.com/nemesis-sandbox/nemesis/rootfs"
+	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
+)
+
+// denialLog records what the BPF programs refuse, and keeps some for the summary.
+type denialLog struct {
+	record  *enforce.Session
+	gateway *egress.Gateway
+	walls   *walls
+	project string
+
+	mutex sync.Mutex
+	// told is when each was last recorded, so that a loop adds one line.
+	told    map[string]time.Time
+	summary []string
+}
+
+func (l *denialLog) add(d ruleset.Denial) {
+	by, path := action.Printable(d.Process, 16), l.walls.pathOf(d)
+	switch {
+	case d.Reason == ruleset.UnlistedAddress && d.To != ruleset.CanaryAddress:
+		l.gateway.Refused(d.To, by, d.Act == ruleset.Connect, d.Act == ruleset.Aim)
+		return
+	case path == "":
+		return
+	case d.Reason == ruleset.SecretFile:
+		l.walls.reconsider(path)
+	}
+	event := l.explain(d, path)
+	event.Tool = fmt.Sprintf("%s (pid %d)", by, d.PID)
+
+	const quiet, remembered = 10 * time.Second, 1000
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	key := by + "\x00" + event.Subject
+	if time.Since(l.told[key]) < quiet {
+		return
+	}
+	if l.told == nil || len(l.told) == remembered {
+		l.told = map[string]time.Time{}
+	}
+	l.told[key] = time.Now()
+	l.record.Add(event)
+	line := "the kernel refused to " + action.Printable(event.Subject, 200) + "; to allow it: " + action.Printable(event.Mend, 300)
+	if event.Verdict == action.Deny.String() && len(l.summary) < remembered && !slices.Contains(l.summary, line) {
+		l.summary = append(l.summary, line)
+	}
+}
+
+func (l *denialLog) explain(d ruleset.Denial, path string) store.Event {
+	name := strings.TrimPrefix(path, l.project+"/")
+	event := store.Event{Kind: store.Kernel, Dir: l.project, Subject: d.Act.String() + " " + name, Verdict: action.Deny.String()}
+	set := func(rule, reason, mend string) {
+		event.Rules, event.Reason, event.Mend = []string{"kernel/" + rule}, reason, mend
+	}
+	class, what, covering := policy.HostRun, "run or obeyed by a program outside the jail", path
+	if d.Reason == ruleset.SecretFile {
+		class, what = policy.Secret, "a secret"
+	}
+	// A grant lifts a rule at the name that the rule is for, which may be a folder above.
+	for dir := path; rootfs.Within(dir, l.project) && dir != l.project; dir = filepath.Dir(dir) {
+		if row := policy.MatchBelow(dir[len(l.project)+1:]); row != nil && row.Class == class {
+			what, covering = row.What, dir
+		}
+	}
+	switch d.Reason {
+	case ruleset.SecretFile:
+		set("secret", "By its name, this file is "+what+", and the jail did not write it.", "nemesis allow read "+rootfs.Quote(path))
+	case ruleset.RefusedProgram:
+		event.Subject = "run or read " + name
+		set("program", "Your config lists this program.", "remove it from refusePrograms in config.yaml")
+	case ruleset.TooDeep:
+		set("depth", fmt.Sprintf("A path more than %d names below the project cannot be judged.", ruleset.MaxDepth), "do it outside the jail, or use --level jail")
+	case ruleset.Crossing:
+		event.Subject, event.Verdict, event.Score = "move a folder to "+name, action.Warn.String(), action.WarnScore
+		set("move", "Other rules hold there, so the folder must be copied, as mv then does by itself.", "copy it, and remove the original")
+	default:
+		set("host-run", "This is "+what+", or leads to such a file.", "nemesis allow write "+rootfs.Quote(covering))
+	}
+	return event
+}
+
+// finish is called after the last denial.
+func (l *denialLog) finish(lost uint64) {
+	if lost == 0 {
+		return
+	}
+	text := fmt.Sprintf("%d more refusals by the kernel came too fast to be recorded", lost)
+	l.record.Add(store.Event{Kind: store.Kernel, Subject: text, Verdict: action.Warn.String(), Score: action.WarnScore, Rules: []string{"kernel/lost"}})
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.summary = slices.Insert(l.summary, 0, text)
+}
+
+func (l *denialLog) lines() []string {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return slices.Clone(l.summary)
+}

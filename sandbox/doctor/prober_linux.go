@@ -1,0 +1,87 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// prober is a process that runs [Probe].
+type prober struct {
+	cmd     *exec.Cmd
+	in      io.WriteCloser
+	results *json.Decoder
+	stderr  strings.Builder
+	level   string
+}
+
+// selfCommand runs this program with an empty environment.
+func selfCommand(ctx context.Context, args ...string) *exec.Cmd {
+	self, err := os.Executable()
+	cmd := exec.CommandContext(ctx, self, args...)
+	cmd.Env, cmd.SysProcAttr, cmd.WaitDelay, cmd.Err = []string{}, &syscall.SysProcAttr{}, time.Second, cmp.Or(err, cmd.Err)
+	return cmd
+}
+
+// startProber calls start, which must start cmd, and waits until it is ready.
+func startProber(cmd *exec.Cmd, start func() error) (*prober, error) {
+	p := &prober{cmd: cmd}
+	cmd.Stderr = &p.stderr
+	out, err := cmd.StdoutPipe()
+	if err == nil {
+		p.in, err = cmd.StdinPipe()
+	}
+	if err == nil {
+		err = start()
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.results = json.NewDecoder(out)
+	p.level, err = p.next()
+	return p, err
+}
+
+// errEnded marks a prober that could not answer, unlike an act that failed.
+var errEnded = errors.New("the test's process ended")
+
+func (p *prober) next() (string, error) {
+	var r result
+	if err := p.results.Decode(&r); err != nil {
+		return "", fmt.Errorf("%w: %s", errEnded, cmp.Or(strings.TrimPrefix(p.end(), "nemesis: "), p.cmd.ProcessState.String()))
+	}
+	if r.Error != "" {
+		return r.Output, errors.New(r.Error)
+	}
+	return r.Output, nil
+}
+
+func (p *prober) try(name, argument string) (string, error) {
+	_ = json.NewEncoder(p.in).Encode(act{name, argument}) // next says that it has ended
+	return p.next()
+}
+
+// end returns its standard error. It may be called again.
+func (p *prober) end() string {
+	_ = p.in.Close()
+	_ = p.cmd.Wait()
+	return strings.TrimSpace(p.stderr.String())
+}
+
+// tryOnce has a new process try one act.
+func tryOnce(cmd *exec.Cmd, start func() error, name, argument string) (string, error) {
+	p, err := startProber(cmd, start)
+	if err != nil {
+		return "", err
+	}
+	defer p.end()
+	return p.try(name, argument)
+}
