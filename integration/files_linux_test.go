@@ -236,3 +236,10 @@ func TestDevicesWorkAsShellsUseThem(t *testing.T) {
 			echo a > /dev/shm/a; cat /dev/shm/a; head -c 1 /dev/urandom | wc -c; (echo b > /dev/stdout) | cat; echo c | cat /dev/stdin; bash -c 'cat <(echo d)'`).exits(0).is("a\n1\nb\nc\nd\n")
 	})
 }
+
+func TestAReadGrantLeavesAFileFrozen(t *testing.T) {
+	u := newUser(t)
+	u.sh("echo {} > .mcp.json")
+	u.contained("echo >> .mcp.json", "--allow-read", ".mcp.json")
+	u.jail("echo >> .mcp.json", "--allow-write", ".mcp.json").exits(0)
+}

@@ -161,13 +161,14 @@ func TestGuestLostDenialsAreCounted(t *testing.T) {
 
 func TestGuestOtherFilesystems(t *testing.T) {
 	u, root := newUser(t), makeUser(t, true)
-	u.sh("mkdir memory layered ~/lower ~/upper ~/work; echo CERTIFICATE > ~/lower/ca.pem")
-	root.sh(`cd ` + u.Project + `; h=` + u.Home + `; mount -t tmpfs -o uid=4242 tmpfs memory; mount -t overlay -o lowerdir=$h/lower,upperdir=$h/upper,workdir=$h/work overlay layered`)
-	t.Cleanup(func() {
-		_, _ = syscall.Unmount(u.Project+"/memory", syscall.MNT_DETACH), syscall.Unmount(u.Project+"/layered", syscall.MNT_DETACH)
-	})
+	u.sh("mkdir memory layered .vscode ~/lower ~/upper ~/work; echo CERTIFICATE > ~/lower/ca.pem")
+	root.sh(`cd ` + u.Project + `; h=` + u.Home + `; mount -t tmpfs -o uid=4242 tmpfs memory; mount --bind $h/fast .vscode; mount -t overlay -o lowerdir=$h/lower,upperdir=$h/upper,workdir=$h/work overlay layered`)
+	for _, dir := range []string{"memory", "layered", ".vscode"} {
+		t.Cleanup(func() { _ = syscall.Unmount(u.Project+"/"+dir, syscall.MNT_DETACH) })
+	}
 	l := u.kernelJail()
 	l.does("cat layered/ca.pem")
+	l.refuses("", "touch .vscode/tasks.json")
 	for _, dir := range []string{"memory", "layered"} {
 		l.refuses("(cd "+dir+"; rm -f .mcp.json; echo "+canary+" > .env)", "touch "+dir+"/.mcp.json", "cat "+dir+"/.env")
 		l.does("cd " + dir + "; echo x > own.env; cat own.env; git init -q repo")

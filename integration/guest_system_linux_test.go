@@ -89,14 +89,18 @@ func TestGuestCostOfOpening(t *testing.T) {
 		}
 		return list
 	}
-	alone, plain := figures(u.sh(script)), figures(u.jail(script, "--level", "jail"))
-	l := u.live("--require", "kernel")
-	inside, beside := figures(l.does(script)), figures(u.sh(script))
-	l.end()
+	measure := func(level string) (inside, outside []float64) {
+		l := u.live("--level", level)
+		defer l.end()
+		time.Sleep(time.Second) // until the project is watched
+		return figures(l.does(script)), figures(u.sh(script))
+	}
+	plain, alone := measure("jail")
+	inside, beside := measure("kernel")
 	for i := range 2 * len(paths) {
 		name := []string{"read", "write"}[i%2] + " " + paths[i/2]
 		t.Logf("%s: inside %.0f -> %.0f (%+.1f%%), outside %.0f -> %.0f (%+.1f%%)", name, plain[i], inside[i], 100*(inside[i]/plain[i]-1), alone[i], beside[i], 100*(beside[i]/alone[i]-1))
-		if inside[i] > 1.07*plain[i] && i/2 < 2 {
+		if inside[i] > 1.07*plain[i] {
 			t.Errorf("%s costs over 7%% more", name)
 		}
 	}

@@ -100,18 +100,21 @@ func (r *fileRules) refreshPrograms() (changed bool) {
 }
 
 // roots are the writable folders and the mounts in them, at which the kernel's walk up a path would end.
-func (r *fileRules) roots() ([]string, error) {
-	roots := slices.DeleteFunc(slices.Clone(r.writable), func(dir string) bool {
-		return dir != r.project && rootfs.WithinAny(filepath.Dir(dir), r.writable)
-	})
+// Each mount point has the name that it has in its own filesystem.
+func (r *fileRules) roots() (map[string]string, error) {
+	roots := map[string]string{r.project: ""}
+	for _, dir := range r.writable {
+		if !rootfs.WithinAny(filepath.Dir(dir), r.writable) {
+			roots[dir] = ""
+		}
+	}
 	mounts, err := mountinfo.GetMounts(func(m *mountinfo.Info) (skip, stop bool) {
 		return !rootfs.WithinAny(m.Mountpoint, r.writable), false
 	})
 	for _, m := range mounts {
-		roots = append(roots, m.Mountpoint)
+		roots[m.Mountpoint] = filepath.Base(m.Root)
 	}
-	slices.Sort(roots)
-	return slices.Compact(roots), err
+	return roots, err
 }
 
 // compile also returns a descriptor for each mark after the canary's, which the caller closes.
@@ -125,16 +128,16 @@ func (r *fileRules) compile() (files ruleset.Files, marked []*os.File, err error
 			return !rootfs.Within(path, r.project)
 		}),
 	}
+	roots, err := r.roots()
 	mark := func(list *[]ruleset.Marked, path string) error {
 		file, err := os.OpenFile(path, unix.O_PATH|unix.O_NOFOLLOW, 0)
 		if err == nil {
 			marked = append(marked, file)
-			*list = append(*list, ruleset.Marked{Path: path, Number: r.number(path), Public: !rootfs.Within(path, r.project)})
+			*list = append(*list, ruleset.Marked{Path: path, Name: roots[path], Number: r.number(path), Public: !rootfs.Within(path, r.project)})
 		}
 		return err
 	}
-	roots, err := r.roots()
-	for _, dir := range roots {
+	for dir := range roots {
 		// What the user cannot reach, or is gone, needs no rule.
 		if failure := mark(&p.Roots, dir); dir == r.project || !errors.Is(failure, os.ErrPermission) && !errors.Is(failure, os.ErrNotExist) {
 			err = errors.Join(err, failure)

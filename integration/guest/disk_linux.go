@@ -50,6 +50,7 @@ func build(dir, bin, only string) (disk string, images map[string]string, err er
 	}
 	disk, images = filepath.Join(dir, "disk"), map[string]string{}
 	steps := [][]string{
+		{"rm", "-r", root + "/etc/pam.d"},
 		{"cp", "-r", "integration/guest/root/.", root},
 		{"mkdir", "-p", root + "/usr/local/lib", root + "/home/dev"},
 		{"touch", root + "/etc/machine-id", root + "/etc/hosts"},

@@ -51,7 +51,7 @@ func run(bin, only, chosen string) error {
 		guests.Go(func() (err error) {
 			counting := strings.Contains(only, "Cost")
 			if !counting {
-				err = boot(series, image, disk, "init=/lib/systemd/systemd systemd.unit=tests.service", "-smp", "2")
+				err = boot(series, image, disk, "init=/lib/systemd/systemd systemd.unit=tests.service")
 			}
 			if counting || only == "" {
 				// A nanosecond of the guest's clock is then one instruction.
@@ -63,6 +63,7 @@ func run(bin, only, chosen string) error {
 	return guests.Wait()
 }
 
+// boot gives the guest one processor. With two, QEMU 7.2 can run code that the kernel has just patched away.
 func boot(series, image, disk, parameters string, options ...string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), 35*time.Minute)
 	defer cancel()

@@ -24,6 +24,7 @@ const (
 	lsmMapMade             = "made"
 	lsmMapMarks            = "marks"
 	lsmMapSteps            = "steps"
+	lsmMapTrails           = "trails"
 	lsmProgNemesisChmod    = "nemesis_chmod"
 	lsmProgNemesisConnect  = "nemesis_connect"
 	lsmProgNemesisCreate   = "nemesis_create"
@@ -109,6 +110,7 @@ type lsmMapSpecs struct {
 	Made      *ebpf.MapSpec `ebpf:"made"`
 	Marks     *ebpf.MapSpec `ebpf:"marks"`
 	Steps     *ebpf.MapSpec `ebpf:"steps"`
+	Trails    *ebpf.MapSpec `ebpf:"trails"`
 }
 
 // lsmVariableSpecs contains global variables before they are loaded into the kernel.
@@ -148,6 +150,7 @@ type lsmMaps struct {
 	Made      *ebpf.Map `ebpf:"made"`
 	Marks     *ebpf.Map `ebpf:"marks"`
 	Steps     *ebpf.Map `ebpf:"steps"`
+	Trails    *ebpf.Map `ebpf:"trails"`
 }
 
 func (m *lsmMaps) Close() error {
@@ -160,6 +163,7 @@ func (m *lsmMaps) Close() error {
 		m.Made,
 		m.Marks,
 		m.Steps,
+		m.Trails,
 	)
 }
 

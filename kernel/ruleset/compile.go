@@ -1,6 +1,7 @@
 package ruleset
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -38,6 +39,8 @@ type Marked struct {
 	Path string
 	// Number comes back in a [Denial]. 0 is the canary's.
 	Number uint32
+	// Name is what a mount point is called in its own filesystem.
+	Name string
 	// Public marks a root in which nothing is secret.
 	Public bool
 }
@@ -61,13 +64,16 @@ func Compile(p Policy) (Files, error) {
 	c := &compiler{steps: map[Edge]*Place{}}
 	c.Tables.Seed = p.Seed
 	err := c.addNames(p.Names)
-	c.Tables.note("memfd:" + CanaryName)
+	c.Tables.note("memfd:"+CanaryName, alone)
 	c.Marks = []Mark{{Place: Place{Flags: root | frozen}}}
 
 	// Every path is a branch of one tree, which each root joins at its own path.
 	for _, file := range p.FrozenPaths {
 		c.anchor(file).Flags |= frozen
-		c.Tables.note(path.Base(file))
+		if slices.ContainsFunc(p.Roots, func(root Marked) bool { return root.Path == path.Dir(file) }) {
+			file = "/" + path.Base(file) // or the project's name would be a parent of every path
+		}
+		c.notePath(file)
 	}
 	for _, file := range p.Writable {
 		c.anchor(file).Flags |= granted
@@ -78,11 +84,17 @@ func Compile(p Policy) (Files, error) {
 	for folder, name := range p.Aliases {
 		if step := c.steps[Edge{start, c.Tables.hash(name)}]; step != nil && step.Floating != 0 {
 			c.anchor(folder).Floating = step.Floating
-			c.Tables.note(path.Base(folder))
+			c.Tables.note(path.Base(folder), asParent)
 		}
 	}
 	for _, folder := range p.Roots {
-		c.Marks = append(c.Marks, Mark{Place: c.rootPlace(folder), Number: folder.Number})
+		place := c.rootPlace(folder)
+		c.Marks = append(c.Marks, Mark{Place: place, Number: folder.Number})
+		if name := cmp.Or(folder.Name, path.Base(folder.Path)); place.Flags&frozen != 0 {
+			c.Tables.note(name, alone)
+		} else if place.Floating != 0 {
+			c.Tables.note(name, asParent)
+		}
 	}
 	for _, file := range p.Programs {
 		c.Marks, c.Tables.RefusesPrograms = append(c.Marks, Mark{Place: Place{Flags: program}, Number: file.Number}), 1
@@ -94,6 +106,15 @@ func Compile(p Policy) (Files, error) {
 		err = fmt.Errorf("the kernel's programs take %d protected paths, and %d writable folders, mounts and refused programs", MaxSteps, MaxMarks-1)
 	}
 	return c.Files, err
+}
+
+func (c *compiler) notePath(file string) {
+	if parent := path.Base(path.Dir(file)); parent == "/" {
+		c.Tables.note(path.Base(file), alone)
+	} else {
+		c.Tables.note(parent, asParent)
+		c.Tables.note(path.Base(file), asChild)
+	}
 }
 
 func (c *compiler) step(from, name uint32) *Place {
@@ -113,7 +134,7 @@ func (c *compiler) addNames(names Names) (err error) {
 	hash := c.Tables.hash
 	for _, pattern := range names.Frozen {
 		parts := strings.Split(pattern, "/")
-		c.Tables.note(parts[0])
+		c.notePath("/" + pattern)
 		place := c.step(start, hash(parts[0]))
 		for from, i := uint32(start), 1; i < len(parts); i++ {
 			place.Floating = c.state(from, hash(parts[i-1]))
@@ -127,12 +148,14 @@ func (c *compiler) addNames(names Names) (err error) {
 
 	// A branch may be called api_key or opencode.json.
 	inGit := c.state(start, hash(".git"))
-	c.Tables.note(".git")
+	c.Tables.note(".git", asParent)
 	*c.step(start, hash(".git")) = Place{Floating: inGit, Flags: readable | exempt | gitFolder | topOfRepository}
 	for _, name := range names.InGit {
+		c.Tables.note(name, asChild)
 		c.step(inGit, hash(name)).Flags |= frozen
 	}
 	for _, name := range []string{"worktrees", "modules"} {
+		c.Tables.note(name, asChild)
 		holder := c.state(inGit, hash(name))
 		c.step(inGit, hash(name)).Floating = holder
 		*c.step(holder, anyName) = Place{Floating: inGit, Flags: gitFolder}
@@ -176,15 +199,16 @@ func (c *compiler) rootPlace(folder Marked) Place {
 		place.Floating, place.Flags = step.Floating, place.Flags|step.Flags&(frozen|readable|exempt)
 	}
 	from := uint32(treeTop)
+	var alias uint32
 	for name := range strings.SplitSeq(folder.Path[1:], "/") {
 		step := c.steps[Edge{from, c.Tables.hash(name)}]
 		if step == nil {
 			return place
 		}
-		if from, place.Flags = step.Anchored, place.Flags|step.Flags&(frozen|readable); step.Flags&granted != 0 {
+		if from, alias, place.Flags = step.Anchored, step.Floating, place.Flags|step.Flags&(frozen|readable); step.Flags&granted != 0 {
 			place.Flags &^= frozen
 		}
 	}
-	place.Anchored = from
+	place.Anchored, place.Floating = from, cmp.Or(alias, place.Floating)
 	return place
 }

@@ -24,8 +24,10 @@ func mix(hash, word uint64) uint64 {
 
 // hash is hash_name.
 func (t *Tables) hash(name string) uint32 {
-	var words [64]byte
-	copy(words[:], lower(name))
+	const end = 32
+	var words [2 * end]byte
+	copy(words[:end], lower(name))
+	copy(words[end:], lower(name[max(0, len(name)-end):]))
 	hash := t.Seed ^ uint64(len(name))
 	for i := 0; i < len(words); i += 8 {
 		hash = mix(hash, binary.LittleEndian.Uint64(words[i:]))
@@ -38,8 +40,24 @@ func pair(text string) int {
 	return int(text[0]&31)<<5 | int(text[1]&31)
 }
 
-// note makes a change at or below a name take the slow path.
-func (t *Tables) note(name string) { t.Notable[pair(name)] |= 1 << (len(name) & 31) }
+// The values of enum role.
+const (
+	alone = iota
+	asParent
+	asChild
+)
+
+// note keeps a name from passing the quick filter.
+func (t *Tables) note(name string, role int) {
+	const longName = 31
+	first, last := pair(name), pair(name)
+	if len(name) >= longName {
+		first, last = 0, pairs-1
+	}
+	for i := first; i <= last; i++ {
+		t.HasRole[i], t.Lengths[i][role] = 1, t.Lengths[i][role]|1<<min(len(name), longName)
+	}
+}
 
 // addPattern takes a name with at most one *.
 func (t *Tables) addPattern(text string, secret bool) error {
@@ -67,7 +85,6 @@ func (t *Tables) addPattern(text string, secret bool) error {
 	if !secret {
 		return nil
 	}
-	// Far fewer names start with a dot and some letter than end in "rc" or "ls".
 	if p.Secret = 1; len(prefix) >= 2 {
 		t.SecretStart[pair(prefix)] = 1
 	} else {

@@ -29,7 +29,8 @@ const (
 // Tables is struct tables.
 type Tables struct {
 	Seed                   uint64
-	Notable                [pairs]uint32
+	Lengths                [pairs][4]uint32
+	HasRole                [pairs]uint8
 	SecretStart, SecretEnd [pairs]uint8
 	Patterns               [maxPatterns]Pattern
 	PatternCount           uint32

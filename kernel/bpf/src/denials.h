@@ -23,6 +23,7 @@ struct denial {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__type(value, struct denial);
 	__uint(max_entries, 256 << 10);
 } denials SEC(".maps");
 

@@ -6,11 +6,6 @@
 #include "refuse.h"
 #include "secrets.h"
 
-static __noinline void find(struct dentry *entry, struct inode *moved, struct place *place)
-{
-	*place = locate(entry, moved);
-}
-
 // Where protected names may follow, only a folder may be made or changed: a
 // link or a .git file would lead those names elsewhere.
 static __always_inline enum reason judge_change(struct place *place, bool folder)
@@ -30,15 +25,15 @@ static __always_inline enum reason judge_read(struct place *place, struct inode 
 // create judges a new name for a regular file or a folder.
 static __always_inline int create(struct inode *parent, struct dentry *entry, bool folder)
 {
-	struct place place;
+	struct site site;
 
 	if (is_plain(entry, NULL))
 		return 0;
-	find(entry, NULL, &place);
-	if ((place.flags & (GIT_FOLDER | FROZEN)) != GIT_FOLDER || place.anchored || !parent)
-		return refuse(entry, CREATE, judge_change(&place, folder));
+	locate(entry, NULL, &site);
+	if ((site.place.flags & (GIT_FOLDER | FROZEN)) != GIT_FOLDER || site.place.anchored || !parent)
+		return refuse(entry, &site, CREATE, judge_change(&site.place, folder));
 	note_made(parent, name_of(entry));
-	if (place.flags & TOP_OF_REPOSITORY)
+	if (site.place.flags & TOP_OF_REPOSITORY)
 		note_made(parent, HOLDS_REPOSITORY);
 	return 0;
 }
@@ -49,16 +44,16 @@ static __noinline int change(struct dentry *entry, enum act act, struct inode *i
 {
 	bool folder = is_folder(inode), regular = is_regular(inode);
 	bool secret = reveals && regular && has_secret_name(entry);
-	struct place place;
+	struct site site;
 
 	if (!secret && (folder || regular) && is_plain(entry, NULL))
 		return 0;
-	find(entry, NULL, &place);
-	enum reason reason = judge_change(&place, folder);
+	locate(entry, NULL, &site);
+	enum reason reason = judge_change(&site.place, folder);
 
 	if (!reason && secret && inode)
-		reason = judge_read(&place, inode, 0);
-	return refuse(entry, act, reason);
+		reason = judge_read(&site.place, inode, 0);
+	return refuse(entry, &site, act, reason);
 }
 
 // rename_file serves links too. What the jail could read under one name, it can read under the next.
@@ -75,18 +70,18 @@ static __always_inline int rename_file(struct dentry *from, struct dentry *to, e
 // A folder may move only if everything in it is judged as before.
 static __always_inline int rename_folder(struct dentry *from, struct dentry *to)
 {
-	struct place old, new;
+	struct site old, new;
 
-	find(from, NULL, &old);
-	enum reason reason = judge_change(&old, false);
+	locate(from, NULL, &old);
+	enum reason reason = judge_change(&old.place, false);
 
 	if (reason)
-		return refuse(from, RENAME, reason);
-	find(to, from->d_inode, &new);
-	reason = judge_change(&new, true);
-	if (!reason && (new.anchored | new.floating || (old.flags ^ new.flags) & INHERITED))
+		return refuse(from, &old, RENAME, reason);
+	locate(to, from->d_inode, &new);
+	reason = judge_change(&new.place, true);
+	if (!reason && (new.place.anchored | new.place.floating || (old.place.flags ^ new.place.flags) & INHERITED))
 		reason = CROSSING;
-	return refuse(to, RENAME, reason);
+	return refuse(to, &new, RENAME, reason);
 }
 
 static __noinline int open_notable(struct file *file, bool writes)
@@ -95,18 +90,18 @@ static __noinline int open_notable(struct file *file, bool writes)
 	struct inode *inode = file->f_inode;
 	bool secret = has_secret_name(entry);
 	enum reason reason = PERMITTED;
-	struct place place;
+	struct site site;
 
 	if (!inode || (!secret && !writes))
 		return 0;
-	find(entry, NULL, &place);
+	locate(entry, NULL, &site);
 	if (writes)
-		reason = judge_change(&place, false);
-	if (!reason && secret && !(place.flags & READABLE) && file->f_mode & FMODE_CREATED)
+		reason = judge_change(&site.place, false);
+	if (!reason && secret && !(site.place.flags & READABLE) && file->f_mode & FMODE_CREATED)
 		adopt(inode);
 	else if (!reason && secret)
-		reason = judge_read(&place, inode, !!(file->f_mode & FMODE_WRITE));
-	return refuse(entry, writes ? WRITE : READ, reason);
+		reason = judge_read(&site.place, inode, !!(file->f_mode & FMODE_WRITE));
+	return refuse(entry, &site, writes ? WRITE : READ, reason);
 }
 
 // open is on the path of every open in the jail. An exec opens its program, so
@@ -119,9 +114,10 @@ static __always_inline int open(struct file *file)
 		return 0;
 	struct dentry *entry = file->f_path.dentry;
 	bool writes = file->f_mode & FMODE_WRITE || file->f_flags & O_TRUNC;
+	struct mark *program = tables.refuses_programs ? mark_of(inode, PROGRAM) : NULL;
 
-	if (tables.refuses_programs && mark_of(inode, PROGRAM))
-		return refuse(entry, READ, REFUSED_PROGRAM);
+	if (program)
+		return refuse(entry, &(struct site){ .mark = program->number }, READ, REFUSED_PROGRAM);
 	if (!may_be_secret(entry) && (!writes || is_plain(entry, file->f_path.mnt->mnt_root)))
 		return 0;
 	return open_notable(file, writes);

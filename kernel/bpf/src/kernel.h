@@ -97,6 +97,15 @@ struct socket {
 #define AF_INET 2
 #define AF_INET6 10
 
+// number_of gives an address as a plain number, which is all that a global function can take.
+static __always_inline __u64 number_of(void *pointer)
+{
+	__u64 number;
+
+	bpf_probe_read_kernel(&number, sizeof(number), &pointer);
+	return number;
+}
+
 static __always_inline bool is_folder(struct inode *inode)
 {
 	return inode && (inode->i_mode & 0170000) == 0040000;

@@ -7,6 +7,10 @@
 
 #define MAX_PATTERNS 64
 #define PAIRS 1024
+#define LONG_NAME 31
+
+// A name can protect what is below it alone, or as a parent with a certain child.
+enum role { ALONE, PARENT, CHILD, ROLES = 4 };
 
 // A pattern compares the first and the last 16 bytes of a name.
 struct pattern {
@@ -18,9 +22,10 @@ struct pattern {
 
 struct tables {
 	__u64 seed;
-	// These filter out most names by two of their bytes. For each first pair,
-	// notable has a bit for each length of name that can protect something.
-	__u32 notable[PAIRS];
+	// These filter out most names by two of their bytes. For each first pair and
+	// role, lengths has a bit for each length of name that has the role.
+	__u32 lengths[PAIRS][ROLES];
+	__u8 has_role[PAIRS];
 	__u8 secret_start[PAIRS], secret_end[PAIRS];
 	// The first pattern that matches decides.
 	struct pattern patterns[MAX_PATTERNS];
@@ -28,37 +33,56 @@ struct tables {
 	__u32 refuses_programs;
 } tables;
 
-static __always_inline __u32 pair(const unsigned char *bytes)
+// The barrier keeps the compiler from merging loads from the stack and from the
+// kernel, and from dropping the mask. The verifier would refuse either.
+static __always_inline __u64 pair(__u64 first, __u64 second)
 {
-	return (bytes[0] & 31) << 5 | (bytes[1] & 31);
+	__u64 index = first << 5 | (second & 31);
+
+	barrier_var(index);
+	return index & (PAIRS - 1);
 }
 
-// The name of one byte is followed by its terminator.
-static __always_inline __u32 first_pair(struct dentry *entry, __u32 length)
+static __always_inline __u64 pair_at(const unsigned char *text)
 {
 	unsigned char bytes[2];
 
-	if (bpf_core_field_exists(entry->d_iname) && length < sizeof(entry->d_iname))
-		return (entry->d_iname[0] & 31) << 5 | (entry->d_iname[1] & 31);
-	bpf_probe_read_kernel(bytes, sizeof(bytes), entry->d_name.name);
-	return pair(bytes);
+	bpf_probe_read_kernel(bytes, sizeof(bytes), text);
+	return pair(bytes[0], bytes[1]);
 }
 
-static __always_inline bool is_notable(struct dentry *entry)
+// short_start means nothing for a name of LONG_NAME bytes or more. One of a single byte has its terminator.
+static __always_inline __u64 short_start(struct dentry *entry)
 {
-	__u32 length = entry->d_name.len;
+	if (!bpf_core_field_exists(entry->d_iname))
+		return pair_at(entry->d_name.name);
+	__u16 bytes = *(__u16 *)entry->d_iname;
 
-	return tables.notable[first_pair(entry, length)] >> (length & 31) & 1;
+	return pair(bytes, bytes >> 8);
+}
+
+// roles_of has a bit for each role that the name may have.
+static __always_inline __u32 roles_of(struct dentry *entry)
+{
+	__u64 start = short_start(entry);
+
+	if (!tables.has_role[start])
+		return 0;
+	__u32 length = entry->d_name.len, *lengths = tables.lengths[start], roles = 0;
+
+	length = length < LONG_NAME ? length : LONG_NAME;
+	for (int role = ALONE; role <= CHILD; role++)
+		roles |= (lengths[role] >> length & 1) << role;
+	return roles;
 }
 
 // A read may start before a name: that is still inside the name's allocation.
 static __always_inline bool may_be_secret(struct dentry *entry)
 {
+	const unsigned char *name = entry->d_name.name;
 	__u32 length = entry->d_name.len;
-	unsigned char last[2];
 
-	bpf_probe_read_kernel(last, sizeof(last), entry->d_name.name + length - sizeof(last));
-	return tables.secret_end[pair(last)] | tables.secret_start[first_pair(entry, length)];
+	return tables.secret_end[pair_at(name + length - 2)] || tables.secret_start[length < LONG_NAME ? short_start(entry) : pair_at(name)];
 }
 
 // lower folds eight bytes at once.
@@ -73,18 +97,20 @@ static __always_inline __u64 lower(__u64 word)
 
 // The functions below are global, so that the verifier follows each only once.
 
-// hash_name covers a name's length and its first 64 bytes. It is never 0.
+// hash_name covers a name's length, and its first and last 32 bytes. It is never 0.
 __noinline __u32 hash_name(__u64 name, __u32 length)
 {
-	__u64 words[8] = {}, hash = tables.seed ^ length, size = length;
+	__u64 words[4] = {}, hash = tables.seed ^ length, size = length;
 
 	barrier_var(size);
 	if (size > sizeof(words))
 		size = sizeof(words);
-	bpf_probe_read_kernel(words, size, (void *)name);
-	for (int i = 0; i < 8; i++) {
-		hash = (hash ^ lower(words[i])) * 0x9e3779b97f4a7c15;
-		hash ^= hash >> 32;
+	for (int end = 0; end < 2; end++) {
+		bpf_probe_read_kernel(words, size, (void *)name + end * (length - size));
+		for (int i = 0; i < 4; i++) {
+			hash = (hash ^ lower(words[i])) * 0x9e3779b97f4a7c15;
+			hash ^= hash >> 32;
+		}
 	}
 	return hash | 1;
 }

@@ -57,7 +57,8 @@ MAP(made, BPF_MAP_TYPE_LRU_HASH, struct origin, __u8, 16384, 0);
 
 static __always_inline struct origin origin_of(struct inode *inode, __u32 name)
 {
-	return (struct origin){ inode->i_ino, inode->i_sb->s_dev, inode->i_generation, name };
+	// For each plain load of a pointer from a hook's argument, the verifier searches all of the kernel's types.
+	return (struct origin){ inode->i_ino, BPF_CORE_READ(inode, i_sb, s_dev), inode->i_generation, name };
 }
 
 static __always_inline bool was_made(struct inode *inode, __u32 name)
@@ -81,13 +82,21 @@ static __always_inline struct mark *mark_of(struct inode *inode, __u32 kind)
 	return mark && mark->place.flags & kind ? mark : NULL;
 }
 
+// A site is an entry's place, and how far it lies below the inode with a mark's number.
+struct site {
+	struct place place;
+	__u32 mark, depth;
+};
+
 // A trail starts at the leaf. made and repositories have a bit for each name.
 struct trail {
 	__u32 names[MAX_DEPTH];
 	__u64 made, repositories;
-	__u32 depth;
-	struct place place;
+	struct site site;
 };
+
+// A trail is too large for the stack, and a task can be preempted while it uses one.
+MAP(trails, BPF_MAP_TYPE_TASK_STORAGE, int, struct trail, 0, BPF_F_NO_PREALLOC);
 
 static __always_inline struct place *find_step(__u32 from, __u32 name)
 {
@@ -97,9 +106,9 @@ static __always_inline struct place *find_step(__u32 from, __u32 name)
 // descend moves the trail's place through one of its names.
 __noinline int descend(struct trail *trail, __u64 level)
 {
-	if (!trail || level >= MAX_DEPTH || level >= trail->depth)
+	if (!trail || level >= MAX_DEPTH || level >= trail->site.depth)
 		return 0;
-	struct place from = trail->place, to = { .flags = from.flags & INHERITED };
+	struct place from = trail->site.place, to = { .flags = from.flags & INHERITED };
 	__u32 name = trail->names[level];
 	struct place *step = find_step(from.floating, name) ?: find_step(from.floating, ANY_NAME);
 
@@ -116,15 +125,15 @@ __noinline int descend(struct trail *trail, __u64 level)
 	}
 	if (trail->repositories >> level & 1)
 		to.flags |= EXEMPT;
-	trail->place = to;
+	trail->site.place = to;
 	return 0;
 }
 
 __noinline int descend_all(struct trail *trail)
 {
-	if (trail && trail->depth > MAX_DEPTH && trail->place.flags & ROOT)
-		trail->place = (struct place){ .flags = UNJUDGED };
-	else if (trail && trail->place.flags & ROOT)
+	if (trail && trail->site.depth > MAX_DEPTH && trail->site.place.flags & ROOT)
+		trail->site.place = (struct place){ .flags = UNJUDGED };
+	else if (trail && trail->site.place.flags & ROOT)
 		for (int level = MAX_DEPTH - 1; level >= 0; level--)
 			descend(trail, level);
 	return 0;
@@ -132,21 +141,20 @@ __noinline int descend_all(struct trail *trail)
 
 struct climb {
 	struct dentry *entry;
-	struct trail trail;
+	struct trail *trail;
 };
 
-// Verifiers before Linux 6.7 follow a callback once, and drop what that pass
-// did not reach. So no branch here may depend on what an earlier call stored.
-static long climb_one(__u64 level, struct climb *climb)
+static __always_inline long climb_one(__u64 level, struct climb *climb)
 {
 	struct dentry *entry = climb->entry, *parent = entry->d_parent;
 	struct inode *inode = entry->d_inode, *folder = parent->d_inode;
-	struct trail *trail = &climb->trail;
+	struct trail *trail = climb->trail;
 	struct mark *root = mark_of(inode, ROOT);
 
-	trail->depth = level;
+	trail->site.depth = level;
+	trail->site.mark = root ? root->number : 0;
 	if (root || parent == entry || !folder) {
-		trail->place = root ? root->place : (struct place){ .flags = READABLE };
+		trail->site.place = root ? root->place : (struct place){ .flags = READABLE };
 		return 1;
 	}
 	if (level < MAX_DEPTH) {
@@ -160,17 +168,34 @@ static long climb_one(__u64 level, struct climb *climb)
 	return 0;
 }
 
-// locate works out an entry's place. Outside every root, nothing is protected.
-// moved is the inode that is about to take the entry's place, or NULL.
-static __always_inline struct place locate(struct dentry *entry, struct inode *moved)
+// Verifiers before Linux 6.7 follow a callback once, and drop what that pass
+// did not reach. So no branch in one may depend on what an earlier call stored.
+//
+// Later ones give a hook's argument another type than its parent, and refuse an
+// instruction that meets both. So every walk takes its first step apart.
+static long climb_further(__u64 index, struct climb *climb)
 {
-	struct climb climb = { entry, { .place.flags = UNJUDGED } };
+	return climb_one(index + 1, climb);
+}
 
-	bpf_loop(MAX_CLIMB, climb_one, &climb, 0);
+// locate works out an entry's site. Outside every root, nothing is protected.
+// moved is the inode that is about to take the entry's place, or NULL.
+static __noinline void locate(struct dentry *entry, struct inode *moved, struct site *site)
+{
+	struct trail *trail = bpf_task_storage_get(&trails, bpf_get_current_task_btf(), NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	struct climb climb = { entry, trail };
+
+	*site = (struct site){ .place.flags = UNJUDGED };
+	if (!trail)
+		return;
+	trail->site = *site;
+	trail->made = trail->repositories = 0;
+	if (!climb_one(0, &climb))
+		bpf_loop(MAX_CLIMB, climb_further, &climb, 0);
 	if (moved)
-		climb.trail.repositories = (climb.trail.repositories & ~1ULL) | was_made(moved, HOLDS_REPOSITORY);
-	descend_all(&climb.trail);
-	return climb.trail.place;
+		trail->repositories = (trail->repositories & ~1ULL) | was_made(moved, HOLDS_REPOSITORY);
+	descend_all(trail);
+	*site = trail->site;
 }
 
 // is_plain is the quick answer for most paths: no name from entry up to top,
@@ -178,13 +203,22 @@ static __always_inline struct place locate(struct dentry *entry, struct inode *m
 static __always_inline bool is_plain(struct dentry *entry, struct dentry *top)
 {
 	const int few = 24;
+	__u32 roles = roles_of(entry);
+	struct dentry *parent = entry->d_parent;
 
-	for (int i = 0; i < few && !is_notable(entry); i++) {
-		struct dentry *parent = entry->d_parent;
-
+	if (roles & (1 << ALONE | 1 << PARENT))
+		return false;
+#pragma nounroll
+	for (int i = 0; i < few; i++) {
 		if (entry == top || entry == parent)
 			return true;
+		__u32 decisive = 1 << ALONE | (roles >> CHILD) << PARENT;
+
+		roles = roles_of(parent);
+		if (roles & decisive)
+			return false;
 		entry = parent;
+		parent = parent->d_parent;
 	}
 	return false;
 }

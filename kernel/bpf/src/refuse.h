@@ -22,7 +22,7 @@ static __always_inline bool in_jail(void)
 
 // The owner chooses the rules, and could start a setuid program in the cgroup.
 // They must neither steer that program nor report what it touches.
-static __always_inline bool is_owner(void)
+__noinline int is_owner(void)
 {
 	const struct cred *cred = bpf_get_current_task_btf()->cred;
 
@@ -39,41 +39,42 @@ struct file_denial {
 };
 
 struct spelling {
-	struct dentry *entry;
+	__u64 entry;
 	struct file_denial *out;
 };
 
 static long spell_one(__u64 level, struct spelling *spelling)
 {
-	struct dentry *entry = spelling->entry;
+	struct dentry *entry = (void *)spelling->entry;
 	struct denial *denial = &spelling->out->denial;
-	struct mark *mark = mark_of(entry->d_inode, ROOT | PROGRAM);
 	__u64 used = denial->length;
 
-	if (mark)
-		denial->mark = mark->number;
-	if (mark || entry == entry->d_parent)
+	denial->truncated = used >= MAX_NAMES;
+	if (used >= MAX_NAMES)
 		return 1;
-	if (used < MAX_NAMES)
-		denial->length += bpf_probe_read_kernel_str(spelling->out->names + used, MAX_NAME, entry->d_name.name);
-	else
-		denial->truncated = true;
-	spelling->entry = entry->d_parent;
+	denial->length += bpf_probe_read_kernel_str(spelling->out->names + used, MAX_NAME, BPF_CORE_READ(entry, d_name.name));
+	spelling->entry = (__u64)BPF_CORE_READ(entry, d_parent);
+	return 0;
+}
+
+__noinline int report(__u64 entry, enum act act, enum reason reason, __u32 mark, __u32 depth)
+{
+	struct file_denial *out = begin_denial(sizeof(*out), act, reason);
+
+	if (out) {
+		out->denial.mark = mark;
+		bpf_loop(depth, spell_one, &(struct spelling){ entry, out }, 0);
+		bpf_ringbuf_submit(out, 0);
+	}
 	return 0;
 }
 
 // refuse returns the hook's answer. EXDEV makes mv copy a folder instead, so
 // that each file in it is judged.
-static __noinline int refuse(struct dentry *entry, enum act act, enum reason reason)
+static __always_inline int refuse(struct dentry *entry, struct site *site, enum act act, enum reason reason)
 {
 	if (reason == PERMITTED || !is_owner())
 		return 0;
-	struct spelling spelling = { entry, begin_denial(sizeof(struct file_denial), act, reason) };
-	struct file_denial *out = spelling.out;
-
-	if (out) {
-		bpf_loop(MAX_CLIMB, spell_one, &spelling, 0);
-		bpf_ringbuf_submit(out, 0);
-	}
+	report(number_of(entry), act, reason, site->mark, site->depth);
 	return reason == CROSSING ? -EXDEV : -EPERM;
 }

@@ -1,6 +1,7 @@
 package inside
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -31,7 +32,10 @@ func startInit(stage, root string, supervisor, assembled *os.File) (pid int, err
 	// The launcher was born in the jail's cgroup. Left to itself, libcontainer
 	// would move PID 1 to another, which takes up to 20 ms and escapes the
 	// caller's limits. A read-only hierarchy makes it leave PID 1 where it is.
-	if err := unix.Mount("cgroup2", "/sys/fs/cgroup", "cgroup2", inert|unix.MS_RDONLY, ""); err != nil {
+	// The tmpfs lies between, since a filesystem cannot be mounted right on itself.
+	if err := errors.Join(
+		unix.Mount("tmpfs", "/sys/fs/cgroup", "tmpfs", inert, ""), unix.Mount("cgroup2", "/sys/fs/cgroup", "cgroup2", inert|unix.MS_RDONLY, ""),
+	); err != nil {
 		return 0, fmt.Errorf("mount the jail's cgroup: %w", err)
 	}
 	// Mapping uid 0 of the parent namespace takes CAP_SETFCAP; see identity_linux.c.
