@@ -75,6 +75,13 @@ func TestGuestHelperIsNeverLostUnnoticed(t *testing.T) {
 	u.jail("true").exits(0).prints("level jail")
 }
 
+func least(a, b []float64) []float64 {
+	for i := range a {
+		b[i] = min(a[i], b[i])
+	}
+	return b
+}
+
 // The guest's clock counts instructions here.
 func TestGuestCostOfOpening(t *testing.T) {
 	u := makeUser(t, true)
@@ -89,11 +96,16 @@ func TestGuestCostOfOpening(t *testing.T) {
 		}
 		return list
 	}
+	// The layout of the kernel's memory differs from jail to jail, and can add a tenth.
 	measure := func(level string) (inside, outside []float64) {
-		l := u.live("--level", level)
-		defer l.end()
-		time.Sleep(time.Second) // until the project is watched
-		return figures(l.does(script)), figures(u.sh(script))
+		for range 3 {
+			l := u.live("--level", level)
+			time.Sleep(time.Second) // until the project is watched
+			inside, outside = least(inside, figures(l.does(script))), least(outside, figures(u.sh(script)))
+			l.end()
+			time.Sleep(3 * time.Second) // for the helper to detach
+		}
+		return inside, outside
 	}
 	plain, alone := measure("jail")
 	inside, beside := measure("kernel")
@@ -105,7 +117,6 @@ func TestGuestCostOfOpening(t *testing.T) {
 		}
 	}
 	for _, level := range []string{"jail", "kernel"} {
-		time.Sleep(3 * time.Second) // for the last helper to detach
 		start := time.Now()
 		u.jail("true", "--level", level).exits(0)
 		t.Logf("start and end at level %s: %d million instructions, waits included", level, time.Since(start).Milliseconds())

@@ -3,6 +3,7 @@ package integration
 import (
 	"encoding/json"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -110,7 +111,7 @@ func TestDoctorsChecksAreIndependent(t *testing.T) {
 func TestSudoRunsAsTheUser(t *testing.T) {
 	need(t, os.Getuid() == 0, "root")
 	u, root := newUser(t), makeUser(t, true)
-	root.Project, root.Env = u.Project, append(u.Env, "SUDO_UID=4242", "SUDO_GID=4242", "SUDO_USER=dev")
+	root.Project, root.Env = u.Project, slices.Concat(u.Env, []string{"SUDO_UID=4242", "SUDO_GID=4242", "SUDO_USER=dev"})
 	root.jail("id -u; id -g; echo $HOME; touch made", "--memory", "1G").exits(0).is("4242\n4242\n"+u.Home+"\n").prints("BPF egress", "1 GiB of memory")
 	root.run("nemesis", "checkpoint", "create").exits(0)
 	u.sh(`test -O made; test -z "$(find ~ ! -user 4242)"; nemesis replay`).prints("touch made")

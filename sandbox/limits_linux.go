@@ -20,8 +20,8 @@ type limiter struct {
 	Limits
 	pids     int
 	byRlimit bool
-	// pidsHold is set once some limit on processes is in force.
-	pidsHold bool
+	// noPids says why the cgroup does not limit processes, where it should.
+	noPids error
 	// kills is how many for want of memory have been recorded.
 	kills int
 }
@@ -69,10 +69,9 @@ func (l *limiter) apply(group *cgroup.Group) error {
 			return cannot("--cpus", err)
 		}
 	}
-	if l.pidsHold = l.rlimit() > 0; l.sharesPids() {
-		err := group.LimitPids(l.pids)
-		if l.pidsHold = err == nil; err != nil && l.Pids > 0 {
-			return cannot("--pids", err)
+	if l.sharesPids() {
+		if l.noPids = group.LimitPids(l.pids); l.noPids != nil && l.Pids > 0 {
+			return cannot("--pids", l.noPids)
 		}
 	}
 	return nil
@@ -86,7 +85,7 @@ func (l *limiter) layers() (layers []string) {
 	if l.CPUs > 0 {
 		layers = append(layers, fmt.Sprintf("%g CPUs", l.CPUs))
 	}
-	if !l.pidsHold {
+	if l.pids == 0 || l.noPids != nil {
 		layers = append(layers, "no limit on processes")
 	} else if l.Pids > 0 {
 		layers = append(layers, fmt.Sprintf("%d processes", l.Pids))

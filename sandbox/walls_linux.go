@@ -114,7 +114,7 @@ func (w *walls) setHosts(hosts egress.Allowlist) error {
 
 // update gives the kernel the rules for files anew, unless change reports that nothing has changed.
 func (w *walls) update(change func() (changed bool)) error {
-	if w.noLSM != nil {
+	if w.level() != Kernel {
 		return nil
 	}
 	w.changing.Lock()

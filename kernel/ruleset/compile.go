@@ -84,7 +84,7 @@ func Compile(p Policy) (Files, error) {
 	for folder, name := range p.Aliases {
 		if step := c.steps[Edge{start, c.Tables.hash(name)}]; step != nil && step.Floating != 0 {
 			c.anchor(folder).Floating = step.Floating
-			c.Tables.note(path.Base(folder), asParent)
+			c.noteParent(path.Base(folder))
 		}
 	}
 	for _, folder := range p.Roots {
@@ -93,7 +93,7 @@ func Compile(p Policy) (Files, error) {
 		if name := cmp.Or(folder.Name, path.Base(folder.Path)); place.Flags&frozen != 0 {
 			c.Tables.note(name, alone)
 		} else if place.Floating != 0 {
-			c.Tables.note(name, asParent)
+			c.noteParent(name)
 		}
 	}
 	for _, file := range p.Programs {
@@ -106,6 +106,12 @@ func Compile(p Policy) (Files, error) {
 		err = fmt.Errorf("the kernel's programs take %d protected paths, and %d writable folders, mounts and refused programs", MaxSteps, MaxMarks-1)
 	}
 	return c.Files, err
+}
+
+// noteParent is for a folder that stands in for any parent.
+func (c *compiler) noteParent(name string) {
+	c.Tables.note(name, asParent)
+	c.Tables.note(name, asGitParent)
 }
 
 func (c *compiler) notePath(file string) {
@@ -148,14 +154,14 @@ func (c *compiler) addNames(names Names) (err error) {
 
 	// A branch may be called api_key or opencode.json.
 	inGit := c.state(start, hash(".git"))
-	c.Tables.note(".git", asParent)
+	c.Tables.note(".git", asGitParent)
 	*c.step(start, hash(".git")) = Place{Floating: inGit, Flags: readable | exempt | gitFolder | topOfRepository}
 	for _, name := range names.InGit {
-		c.Tables.note(name, asChild)
+		c.Tables.note(name, asGitChild)
 		c.step(inGit, hash(name)).Flags |= frozen
 	}
 	for _, name := range []string{"worktrees", "modules"} {
-		c.Tables.note(name, asChild)
+		c.Tables.note(name, asGitChild)
 		holder := c.state(inGit, hash(name))
 		c.step(inGit, hash(name)).Floating = holder
 		*c.step(holder, anyName) = Place{Floating: inGit, Flags: gitFolder}

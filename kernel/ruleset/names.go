@@ -44,7 +44,9 @@ func pair(text string) int {
 const (
 	alone = iota
 	asParent
+	asGitParent
 	asChild
+	asGitChild
 )
 
 // note keeps a name from passing the quick filter.

@@ -6,6 +6,7 @@ package ruleset
 import (
 	"encoding/binary"
 	"net/netip"
+	"slices"
 )
 
 // Files is everything that the LSM programs judge files by.
@@ -29,7 +30,7 @@ const (
 // Tables is struct tables.
 type Tables struct {
 	Seed                   uint64
-	Lengths                [pairs][4]uint32
+	Lengths                [pairs][8]uint32
 	HasRole                [pairs]uint8
 	SecretStart, SecretEnd [pairs]uint8
 	Patterns               [maxPatterns]Pattern
@@ -107,7 +108,7 @@ var ownHost = []netip.Prefix{
 // Addresses allows loopback, every port of the ranges, and the servers.
 func Addresses(ranges []netip.Prefix, servers []netip.AddrPort) []Address {
 	list := []Address{{To: exactly(CanaryAddress)}}
-	for _, prefix := range append(ranges[:len(ranges):len(ranges)], ownHost...) {
+	for _, prefix := range slices.Concat(ranges, ownHost) {
 		mapped := 128 - prefix.Addr().BitLen()
 		list = append(list, Address{Destination{Bits: uint32(mapped + prefix.Bits()), Address: prefix.Addr().As16()}, 1})
 	}

@@ -21,8 +21,8 @@ import (
 // environment. With keepHelper, root first leaves a helper and a cgroup for the
 // session. It returns nil only if this process is not root through sudo.
 func LeaveSudo(keepHelper bool) error {
-	uid, err := strconv.Atoi(os.Getenv("SUDO_UID"))
-	if os.Geteuid() != 0 || err != nil || uid <= 0 {
+	uid, _ := strconv.Atoi(os.Getenv("SUDO_UID")) // without it, there is no such user
+	if os.Geteuid() != 0 || uid <= 0 {
 		return nil
 	}
 	account, err := user.LookupId(strconv.Itoa(uid))

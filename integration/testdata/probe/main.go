@@ -115,11 +115,15 @@ func try(what string, args []string) error {
 }
 
 func timeOpens(paths []string) error {
-	const rounds, opens = 20, 200
+	const rounds, opens = 40, 100
 	for _, path := range paths {
 		for _, mode := range []int{unix.O_RDONLY, unix.O_WRONLY} {
 			least := time.Hour
 			for range rounds {
+				// At the end of a slab, every open would take the allocator's slow path.
+				if _, err := unix.Open(path, mode, 0); err != nil {
+					return err
+				}
 				start := time.Now()
 				for range opens {
 					fd, err := unix.Open(path, mode, 0)

@@ -9,8 +9,9 @@
 #define PAIRS 1024
 #define LONG_NAME 31
 
-// A name can protect what is below it alone, or as a parent with a certain child.
-enum role { ALONE, PARENT, CHILD, ROLES = 4 };
+// A name can protect what is below it alone, or as a parent with a certain
+// child. Git's are kept apart, since they start like many other names.
+enum role { ALONE, PARENT, GIT_PARENT, CHILD, GIT_CHILD, ROLES = 8 };
 
 // A pattern compares the first and the last 16 bytes of a name.
 struct pattern {
@@ -71,7 +72,7 @@ static __always_inline __u32 roles_of(struct dentry *entry)
 	__u32 length = entry->d_name.len, *lengths = tables.lengths[start], roles = 0;
 
 	length = length < LONG_NAME ? length : LONG_NAME;
-	for (int role = ALONE; role <= CHILD; role++)
+	for (int role = ALONE; role <= GIT_CHILD; role++)
 		roles |= (lengths[role] >> length & 1) << role;
 	return roles;
 }

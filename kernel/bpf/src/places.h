@@ -206,7 +206,7 @@ static __always_inline bool is_plain(struct dentry *entry, struct dentry *top)
 	__u32 roles = roles_of(entry);
 	struct dentry *parent = entry->d_parent;
 
-	if (roles & (1 << ALONE | 1 << PARENT))
+	if (roles & (1 << ALONE | 1 << PARENT | 1 << GIT_PARENT))
 		return false;
 #pragma nounroll
 	for (int i = 0; i < few; i++) {
