@@ -27,7 +27,8 @@ lint:
 	before=$$(cksum kernel/bpf/*_bpfel.*) && go generate ./kernel/bpf && test "$$before" = "$$(cksum kernel/bpf/*_bpfel.*)" || \
 		{ echo 'the generated files in kernel/bpf did not match the C; commit them as they are now'; exit 1; }
 
-install: build
+# Under sudo, PATH may have no Go, and a build would leave files of root's in the checkout.
+install: $(if $(and $(SUDO_UID),$(wildcard $(BIN)/nemesis)),,build)
 	install -d '$(DESTDIR)$(PREFIX)/bin'
 	install -m 755 $(BIN)/nemesis $(BIN)/nemesis-* '$(DESTDIR)$(PREFIX)/bin'
 

@@ -40,6 +40,7 @@ func TestGuestFilesThatTheHostRuns(t *testing.T) {
 		"ln -s b a/.vscode", "ln -s b a/l; mv a/l a/.claude", "ln -s b a/.git", "echo . > .git/commondir",
 		"echo {} > a/b/tasks.json; mv a/b a/.vscode", "mkdir -p a/node_modules/p; echo {} > a/node_modules/p/.mcp.json; mv a/node_modules/p a/p",
 		"mkdir -p tools/hooks", "ln -s a tools", "echo {} > .gemini/settings.json", "echo {} > later.json",
+		"git init -q a; echo {} > a/.mcp.json", "mkdir a/.git; rmdir a/.git; echo {} > a/b/.mcp.json",
 	)
 	l.refuses("rm -rf a; mkdir -p a/.vscode a/.husky/_ a/.devcontainer; echo x | tee a/x a/.vscode/tasks.json a/.husky/_/h",
 		"echo x >> a/.vscode/tasks.json", "probe truncate a/.vscode/tasks.json", "probe open-truncating a/.vscode/tasks.json", "chmod +x a/.husky/_/h",
@@ -49,9 +50,12 @@ func TestGuestFilesThatTheHostRuns(t *testing.T) {
 		"mkdir a/.vscode/.git; echo x > a/.vscode/tasks.json",
 	)
 	// The host replaces the config, which drops its mount, and makes repositories.
-	l.refuses("git config test.key $$; rm -rf a ../tree; git worktree prune; git init -q a; git worktree add -q --detach ../tree",
+	l.refuses("git config test.key $$; rm -rf a ../tree; git worktree prune; git init -q a; git worktree add -q --detach ../tree; mkdir -p .git/modules/libs/x/hooks; touch .git/modules/libs/x/index",
 		"echo '#' >> .git/config", "echo x > a/.git/hooks/pre-commit", "mv a/.git a/g", "echo ../.. > .git/worktrees/tree/commondir",
+		"echo x > .git/modules/libs/x/hooks/h", "echo x > .git/modules/libs/x/config", "mv .git/modules/libs/x .git/modules/libs/y; rm -r .git/modules/libs/y",
 	)
+	u.sh("mkdir -p .git/modules/libs/x/refs/heads; touch .git/modules/libs/x/index")
+	l.does("cd .git/modules/libs/x; echo x > index.lock; mv index.lock index; echo x > refs/heads/config")
 	deep := "a/" + strings.Repeat("d/", 70)
 	l.refuses("rm -rf a; mkdir -p "+deep, "echo x > "+deep+"plain")
 	l.does("mkdir -p /tmp/" + deep + " ~/.claude; echo x > /tmp/" + deep + ".mcp.json; echo {} > ~/.claude/settings.json")
@@ -59,7 +63,8 @@ func TestGuestFilesThatTheHostRuns(t *testing.T) {
 	l.try("echo {} > .mcp.json")
 	eventually(t, "it is explained", func() bool { return strings.Contains(u.run("nemesis", "why").stdout, "create .mcp.json, by sh (pid ") })
 	u.run("nemesis", "why").prints("an agent's settings", "nemesis allow write "+u.Project+"/.mcp.json")
-	u.sh("nemesis allow write .mcp.json .zed/tasks.json")
+	u.sh("nemesis allow write .mcp.json .zed/tasks.json .agents tools/hooks unpacked settings/a/.env")
+	l.does("ln -s shared .agents; mkdir -p tools/hooks unpacked/.husky settings/a; probe rename settings renamed")
 	l.does("echo {} > new; mv new .mcp.json; mkdir .zed; echo {} > .zed/tasks.json; ! touch .zed/settings.json")
 	u.sh("nemesis allow --remove write .mcp.json")
 	l.refuses("", "echo {} > .mcp.json")
@@ -74,7 +79,7 @@ func TestGuestSecrets(t *testing.T) {
 	u.sh("cp ~/secret .env")
 	l := u.kernelJail()
 	l.does("cat .env").prints("nemesis hides this file")
-	l.does("cat .env.development keep/.env example.env ca.pem; chmod 600 ca.pem; echo B=2 >> .env.development; cat ca.pem .env.development")
+	l.does("chmod 600 ca.pem; cat .env.development keep/.env example.env ca.pem; echo B=2 >> .env.development; cat ca.pem .env.development")
 	l.refuses("rm -rf a; mkdir -p a/b; cp ~/secret a/new; mv a/new .env; for f in .env b/.ENV.local b/prod.env id_rsa; do cp ~/secret a/$f; done; (echo PRIVATE KEY; cat ~/secret) > a/tls.key",
 		"cat .env", "cat a/.env", "cat a/b/.ENV.local", "cat a/b/prod.env", "cat a/id_rsa", "cat a/tls.key", "cat <> a/.env", "probe truncate a/.env",
 		"mv a/.env a/x", "ln a/.env a/x", "ln -s .env a/x; cat a/x", "mv a/b a/c; cat a/c/prod.env", "mkdir a/node_modules; mv a/b a/node_modules/b",
@@ -98,7 +103,8 @@ func TestGuestOrdinaryWork(t *testing.T) {
 	u := newUser(t)
 	u.sh("mkdir -p .vscode .husky ~/other/.vscode; echo {} | tee .vscode/settings.json .mcp.json .husky/pre-commit .env.test; printf '[user]\nname=dev\nemail=dev@example.invalid\n' > ~/.gitconfig")
 	u.gitProject()
-	l := u.kernelJail("--allow-write", "~/other")
+	u.sh("mkdir ~/.local")
+	l := u.kernelJail("--allow-write", "~/other", "--allow-write", "~/.local")
 	for _, script := range []string{
 		"git init -q fresh; cd fresh; git config a.b c; touch .git/hooks/x f; git add f; git commit -qm one",
 		"git clone -q . copy; test -e copy/.vscode/settings.json; test -z \"$(git -C copy status --porcelain)\"; mv copy moved; git -C moved config a.b c; rm -rf moved fresh",
@@ -106,11 +112,13 @@ func TestGuestOrdinaryWork(t *testing.T) {
 		"git checkout -qb api_key; echo two > file.txt; git commit -qam two; git checkout -q main; git gc -q",
 		"mkdir -p node_modules/.t/.vscode; cd node_modules; touch .t/.vscode/settings.json .t/.env; mv .t p; cat p/.env; cd ..; rm -r node_modules",
 		"mkdir -p .github/workflows src/a; echo x > .github/workflows/ci.yml; echo x > .vscode/extensions.json; ln -s a src/l; probe rename src lib; rm -r lib .github",
+		"mkdir -p vendor/p/.vscode; touch vendor/p/.vscode/settings.json; git init -q left",
+		"mkdir -p ~/.claude; echo {} > ~/.claude/settings.json",
 		"echo x > ~/other/.env; cat ~/other/.env",
 	} {
 		l.does(script)
 	}
-	l.end().exits(0).lacks("refused")
+	l.end().exits(0).lacks("refused").prints(`"left" was made as a repository`).lacks(`"fresh"`)
 
 	l = u.kernelJail("--allow-write", "~/other")
 	l.refuses("rm -f ~/other/.vscode/*", "echo {} > ~/other/.vscode/tasks.json")
@@ -137,7 +145,8 @@ func TestGuestOnlyTheCgroupIsBound(t *testing.T) {
 	l.below(u, "touch .mcp.json").exits(1).prints("not permitted")
 	l.below(u, "probe dial tcp "+bare[0]+":"+port).exits(1).prints("not permitted")
 	// The user's rules do not steer another user's program, such as one that is setuid.
-	l.below(makeUser(t, true), "touch "+u.Project+"/.mcp.json").exits(0)
+	l.below(makeUser(t, true), "touch "+u.Project+"/.mcp.json; probe dial tcp "+bare[0]+":"+port).exits(0)
+	l.below(u, "probe sendto "+bare[0]+":"+port).exits(1).prints("not permitted")
 	u.sh("touch opencode.json; probe dial tcp " + bare[0] + ":" + port)
 	l.try("touch /dev/canary").prints("Permission denied")
 

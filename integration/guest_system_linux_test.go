@@ -85,7 +85,7 @@ func least(a, b []float64) []float64 {
 // The guest's clock counts instructions here.
 func TestGuestCostOfOpening(t *testing.T) {
 	u := makeUser(t, true)
-	paths := []string{"index.js", "src/app/views/parts/list.js", ".github/workflows/ci.yml"}
+	paths := []string{"next.config.js", "src/app/views/parts/list.js", ".github/workflows/ci.yml"}
 	u.sh("mkdir -p src/app/views/parts .github/workflows; touch " + strings.Join(paths, " "))
 	script := "probe time-opens " + strings.Join(paths, " ")
 	figures := func(o outcome) (list []float64) {

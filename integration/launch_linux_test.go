@@ -201,7 +201,7 @@ func TestMistakesGetOneLineAndRunNothing(t *testing.T) {
 		{"nemesis shell --allow-port 70000" + act, 125, "1 to 65535"},
 		{"nemesis shell --level max" + act, 125, "hooks, confined, jail, kernel"},
 		{"nemesis shell --require kernel" + act, 125, "--require jail"},
-		{"nemesis shell --level kernel" + act, 125, "sudo nemesis setup --system"},
+		{"nemesis shell --level kernel" + act, 125, "nemesis setup --system"},
 		{"nemesis shell --memory lots" + act, 125, "512M or 4G"},
 		{"nemesis shell --memory 512" + act, 125, "with its unit"},
 		{"nemesis shell --cpus NaN" + act, 125, "0.01 or more"},

@@ -99,7 +99,7 @@ func TestSelftestProvesEachLayer(t *testing.T) {
 
 func TestDoctorsChecksAreIndependent(t *testing.T) {
 	u := newUser(t)
-	u.run("nemesis", "doctor", "--json").exits(0).passes("namespaces", "seccomp", "landlock", "store", "rules").prints("sudo nemesis setup --system")
+	u.run("nemesis", "doctor", "--json").exits(0).passes("namespaces", "seccomp", "landlock", "store", "rules").prints("/bin/nemesis setup --system")
 	u.sh("mkdir -p ~/.config/nemesis; echo 'rules: [' > ~/.config/nemesis/config.yaml; cd ~/.local/state/nemesis; rm store.db*; seq 9999 > store.db")
 	o := u.run("unshare", "-Ur", "sh", "-c", "echo 0 > /proc/sys/user/max_user_namespaces; nemesis doctor --json")
 	o.exits(1).passes("seccomp", "landlock").prints("sysctl user.max_user_namespaces", "config.yaml:", "move it away")

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,8 +27,9 @@ type denialLog struct {
 
 	mutex sync.Mutex
 	// told is when each was last recorded, so that a loop adds one line.
-	told    map[string]time.Time
-	summary []string
+	told         map[string]time.Time
+	summary      []string
+	repositories []string
 }
 
 func (l *denialLog) add(d ruleset.Denial) {
@@ -37,6 +39,9 @@ func (l *denialLog) add(d ruleset.Denial) {
 		l.gateway.Refused(d.To, by, d.Act == ruleset.Connect, d.Act == ruleset.Aim)
 		return
 	case path == "":
+		return
+	case d.Reason == ruleset.NewRepository:
+		l.noteRepository(filepath.Dir(path))
 		return
 	case d.Reason == ruleset.SecretFile:
 		l.walls.reconsider(path)
@@ -93,6 +98,23 @@ func (l *denialLog) explain(d ruleset.Denial, path string) store.Event {
 		set("host-run", "This is "+what+", or leads to such a file.", "nemesis allow write "+rootfs.Quote(covering))
 	}
 	return event
+}
+
+func (l *denialLog) noteRepository(dir string) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	const latest = 1000
+	l.repositories = append(l.repositories[max(0, len(l.repositories)-latest):], dir)
+}
+
+// newRepositories lists those that the jail made and has left, in which the kernel held nothing back.
+func (l *denialLog) newRepositories() []string {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(l.repositories))), func(dir string) bool {
+		_, err := os.Lstat(dir)
+		return err != nil || dir == l.project
+	})
 }
 
 // finish is called after the last denial.

@@ -108,6 +108,9 @@ func (r *fileRules) roots() (map[string]string, error) {
 			roots[dir] = ""
 		}
 	}
+	if rootfs.WithinAny(r.state, r.writable) { // the jail sees only its private home and login there
+		roots[r.state] = ""
+	}
 	mounts, err := mountinfo.GetMounts(func(m *mountinfo.Info) (skip, stop bool) {
 		return !rootfs.WithinAny(m.Mountpoint, r.writable), false
 	})
@@ -124,6 +127,7 @@ func (r *fileRules) compile() (files ruleset.Files, marked []*os.File, err error
 		Names: tableNames(), Seed: r.seed, Aliases: r.found.Aliases,
 		FrozenPaths: slices.Concat(r.found.Frozen, r.found.Absent),
 		Writable:    append(write, r.project),
+		Exempt:      slices.DeleteFunc(slices.Clone(write), func(path string) bool { return !rootfs.Within(filepath.Dir(path), r.project) }),
 		Readable: slices.DeleteFunc(slices.Concat(r.flagged.read, r.standing.read, write), func(path string) bool {
 			return !rootfs.Within(path, r.project)
 		}),
@@ -133,7 +137,7 @@ func (r *fileRules) compile() (files ruleset.Files, marked []*os.File, err error
 		file, err := os.OpenFile(path, unix.O_PATH|unix.O_NOFOLLOW, 0)
 		if err == nil {
 			marked = append(marked, file)
-			*list = append(*list, ruleset.Marked{Path: path, Name: roots[path], Number: r.number(path), Public: !rootfs.Within(path, r.project)})
+			*list = append(*list, ruleset.Marked{Path: path, Name: roots[path], Number: r.number(path), Public: !rootfs.Within(path, r.project), Free: path == r.state})
 		}
 		return err
 	}
@@ -152,7 +156,7 @@ func (r *fileRules) compile() (files ruleset.Files, marked []*os.File, err error
 
 func tableNames() ruleset.Names {
 	return ruleset.Names{
-		Frozen: policy.Patterns(policy.HostRun, policy.InProject), InGit: policy.Patterns(policy.HostRun, policy.InGitDir), Installed: policy.InstalledTrees,
+		Frozen: policy.Patterns(policy.HostRun, policy.InProject), InGit: policy.Patterns(policy.HostRun, policy.InGitDir), Installed: policy.InstalledTrees, Vendored: policy.VendoredTrees,
 		Secrets: policy.Patterns(policy.Secret, policy.InProject), Examples: policy.ExamplePatterns(),
 	}
 }

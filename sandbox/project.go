@@ -78,11 +78,12 @@ func (p place) absolute(path string) string {
 	return path
 }
 
-// resolveGrant returns where an absolute path leads. It need not exist if the
-// kernel level would refuse it by its name in the project.
+// resolveGrant returns where an absolute path leads. It need not exist if it
+// is in the project, or is a file that the host runs: the kernel level may refuse to make it.
 func (p place) resolveGrant(path string) (leadsTo string, exists bool, err error) {
 	trail, err := rootfs.Resolve(rootfs.OS{}, path)
-	if name, inProject := strings.CutPrefix(trail.Missing, p.project+"/"); inProject && policy.MatchBelow(name) != nil {
+	row := policy.MatchBelow(strings.TrimPrefix(trail.Missing, "/"))
+	if trail.Missing != "" && (rootfs.Within(trail.Missing, p.project) || row != nil && row.Class == policy.HostRun) {
 		return trail.Missing, false, nil
 	}
 	if errors.Is(err, fs.ErrNotExist) {

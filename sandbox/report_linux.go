@@ -46,6 +46,10 @@ func (s *session) summarise(timedOut bool) {
 	s.list(s.denials.lines())
 	s.reportChanges()
 	s.reportSightings()
+	made := s.denials.newRepositories()
+	for _, dir := range made[:min(len(made), maxListed)] {
+		s.warn("%q was made as a repository, with any config, hooks and settings; read those before you open it outside the jail", strings.TrimPrefix(dir, s.project+"/"))
+	}
 	for _, path := range s.protector.planted() {
 		s.warn("%q is new, and programs outside the jail will obey it; read it first", strings.TrimPrefix(path, s.project+"/"))
 	}

@@ -121,5 +121,9 @@ var table = []Sensitive{
 // free to replace. The table does not apply in them.
 var InstalledTrees = []string{"node_modules", "site-packages", "__pycache__"}
 
+// VendoredTrees are where other package managers unpack. They are often
+// committed, so only the kernel level's rule against new files spares them.
+var VendoredTrees = []string{"vendor", "_deps", ".terraform", "Pods", "bower_components"}
+
 // exampleWords mark a file that shows the shape of a secret, as in .env.example.
 var exampleWords = []string{"example", "examples", "sample", "template", "tmpl", "tpl", "dist", "default", "defaults", "schema"}

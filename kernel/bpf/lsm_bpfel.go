@@ -23,6 +23,7 @@ const (
 	lsmMapLost             = "lost"
 	lsmMapMade             = "made"
 	lsmMapMarks            = "marks"
+	lsmMapNewFolders       = "new_folders"
 	lsmMapSteps            = "steps"
 	lsmMapTrails           = "trails"
 	lsmProgNemesisChmod    = "nemesis_chmod"
@@ -102,15 +103,16 @@ type lsmProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type lsmMapSpecs struct {
-	Addresses *ebpf.MapSpec `ebpf:"addresses"`
-	Denials   *ebpf.MapSpec `ebpf:"denials"`
-	Harmless  *ebpf.MapSpec `ebpf:"harmless"`
-	Jail      *ebpf.MapSpec `ebpf:"jail"`
-	Lost      *ebpf.MapSpec `ebpf:"lost"`
-	Made      *ebpf.MapSpec `ebpf:"made"`
-	Marks     *ebpf.MapSpec `ebpf:"marks"`
-	Steps     *ebpf.MapSpec `ebpf:"steps"`
-	Trails    *ebpf.MapSpec `ebpf:"trails"`
+	Addresses  *ebpf.MapSpec `ebpf:"addresses"`
+	Denials    *ebpf.MapSpec `ebpf:"denials"`
+	Harmless   *ebpf.MapSpec `ebpf:"harmless"`
+	Jail       *ebpf.MapSpec `ebpf:"jail"`
+	Lost       *ebpf.MapSpec `ebpf:"lost"`
+	Made       *ebpf.MapSpec `ebpf:"made"`
+	Marks      *ebpf.MapSpec `ebpf:"marks"`
+	NewFolders *ebpf.MapSpec `ebpf:"new_folders"`
+	Steps      *ebpf.MapSpec `ebpf:"steps"`
+	Trails     *ebpf.MapSpec `ebpf:"trails"`
 }
 
 // lsmVariableSpecs contains global variables before they are loaded into the kernel.
@@ -142,15 +144,16 @@ func (o *lsmObjects) Close() error {
 //
 // It can be passed to loadLsmObjects or ebpf.CollectionSpec.LoadAndAssign.
 type lsmMaps struct {
-	Addresses *ebpf.Map `ebpf:"addresses"`
-	Denials   *ebpf.Map `ebpf:"denials"`
-	Harmless  *ebpf.Map `ebpf:"harmless"`
-	Jail      *ebpf.Map `ebpf:"jail"`
-	Lost      *ebpf.Map `ebpf:"lost"`
-	Made      *ebpf.Map `ebpf:"made"`
-	Marks     *ebpf.Map `ebpf:"marks"`
-	Steps     *ebpf.Map `ebpf:"steps"`
-	Trails    *ebpf.Map `ebpf:"trails"`
+	Addresses  *ebpf.Map `ebpf:"addresses"`
+	Denials    *ebpf.Map `ebpf:"denials"`
+	Harmless   *ebpf.Map `ebpf:"harmless"`
+	Jail       *ebpf.Map `ebpf:"jail"`
+	Lost       *ebpf.Map `ebpf:"lost"`
+	Made       *ebpf.Map `ebpf:"made"`
+	Marks      *ebpf.Map `ebpf:"marks"`
+	NewFolders *ebpf.Map `ebpf:"new_folders"`
+	Steps      *ebpf.Map `ebpf:"steps"`
+	Trails     *ebpf.Map `ebpf:"trails"`
 }
 
 func (m *lsmMaps) Close() error {
@@ -162,6 +165,7 @@ func (m *lsmMaps) Close() error {
 		m.Lost,
 		m.Made,
 		m.Marks,
+		m.NewFolders,
 		m.Steps,
 		m.Trails,
 	)

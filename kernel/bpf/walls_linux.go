@@ -10,6 +10,7 @@ import (
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/asm"
+	"github.com/cilium/ebpf/btf"
 	"github.com/cilium/ebpf/link"
 	"github.com/cilium/ebpf/ringbuf"
 	"golang.org/x/sys/unix"
@@ -20,6 +21,8 @@ import (
 // Walls are the programs around one cgroup. They end with this process.
 type Walls struct {
 	cgroup      *os.File
+	uid, gid    uint32
+	types       *btf.Cache
 	egress, lsm *ebpf.Collection
 	links       []link.Link
 	ring        *ringbuf.Reader
@@ -31,14 +34,19 @@ type Walls struct {
 	epoch  uint32
 }
 
-// Attach puts the egress programs on a cgroup, which must stay open.
-func Attach(cgroup *os.File, addresses []ruleset.Address) (*Walls, error) {
-	spec, err := loadEgress()
+// Attach puts the egress programs on a cgroup, which must stay open. Unless the
+// owner is root, all programs bind only the tasks that have the owner's effective ids.
+func Attach(cgroup *os.File, uid, gid uint32, addresses []ruleset.Address) (*Walls, error) {
+	w := &Walls{cgroup: cgroup, uid: uid, gid: gid, types: btf.NewCache()}
+	load := loadEgress
+	if uid != 0 {
+		load = func() (*ebpf.CollectionSpec, error) { return w.owned(loadOwned()) }
+	}
+	spec, err := load()
 	if err != nil {
 		return nil, err
 	}
-	w := &Walls{cgroup: cgroup}
-	if w.egress, err = ebpf.NewCollection(spec); err != nil {
+	if w.egress, err = ebpf.NewCollectionWithOptions(spec, ebpf.CollectionOptions{Cache: w.types}); err != nil {
 		return nil, explain("load cgroup programs", err)
 	}
 	if w.ring, err = ringbuf.NewReader(w.egress.Maps[egressMapDenials]); err == nil {
@@ -56,6 +64,13 @@ func Attach(cgroup *os.File, addresses []ruleset.Address) (*Walls, error) {
 	return w, nil
 }
 
+func (w *Walls) owned(spec *ebpf.CollectionSpec, err error) (*ebpf.CollectionSpec, error) {
+	if err != nil {
+		return nil, err
+	}
+	return spec, errors.Join(spec.Variables[lsmVarOwnerUid].Set(w.uid), spec.Variables[lsmVarOwnerGid].Set(w.gid))
+}
+
 func (w *Walls) keep(attached link.Link, err error) error {
 	if err == nil {
 		w.links = append(w.links, attached)
@@ -63,16 +78,13 @@ func (w *Walls) keep(attached link.Link, err error) error {
 	return err
 }
 
-// AttachLSM adds the LSM programs, for those of the cgroup's tasks that have
-// these effective ids. Whether the kernel runs them, only a denial can show.
-func (w *Walls) AttachLSM(uid, gid uint32) error {
+// AttachLSM adds the LSM programs. Whether the kernel runs them, only a denial can show.
+func (w *Walls) AttachLSM() error {
+	defer func() { w.types = nil }()
 	if err := probeLSM(); err != nil {
 		return explain("load LSM programs", err)
 	}
-	spec, err := loadLsm()
-	if err == nil {
-		err = errors.Join(spec.Variables[lsmVarOwnerUid].Set(uid), spec.Variables[lsmVarOwnerGid].Set(gid))
-	}
+	spec, err := w.owned(loadLsm())
 	if err != nil {
 		return err
 	}
@@ -80,7 +92,7 @@ func (w *Walls) AttachLSM(uid, gid uint32) error {
 	for _, name := range []string{lsmMapAddresses, lsmMapDenials, lsmMapLost} {
 		shared[name] = w.egress.Maps[name]
 	}
-	lsm, err := ebpf.NewCollectionWithOptions(spec, ebpf.CollectionOptions{MapReplacements: shared})
+	lsm, err := ebpf.NewCollectionWithOptions(spec, ebpf.CollectionOptions{MapReplacements: shared, Cache: w.types})
 	if err != nil {
 		return explain("load LSM programs", err)
 	}

@@ -13,8 +13,8 @@ import (
 type Names struct {
 	// Frozen are slash-separated, and InGit are the names that are frozen in a git folder.
 	Frozen, InGit []string
-	// Installed are folders in which nothing is frozen or secret.
-	Installed []string
+	// Installed are folders in which nothing is frozen or secret. In Vendored ones, nothing is frozen.
+	Installed, Vendored []string
 	// Secrets, and the Examples that are exceptions to them, have at most one * each.
 	Secrets, Examples []string
 }
@@ -28,8 +28,9 @@ type Policy struct {
 	Roots []Marked
 	// Programs are refused wherever they are.
 	Programs []Marked
-	// FrozenPaths cannot be changed. Writable ones can be, whatever their last name. Nothing in Readable ones is secret.
-	FrozenPaths, Writable, Readable []string
+	// FrozenPaths cannot be changed. Writable ones can be, whatever their last name.
+	// In Exempt ones no pattern freezes anything, and in Readable ones nothing is secret.
+	FrozenPaths, Writable, Exempt, Readable []string
 	// Aliases gives the name of a link that leads to a folder.
 	Aliases map[string]string
 }
@@ -41,8 +42,8 @@ type Marked struct {
 	Number uint32
 	// Name is what a mount point is called in its own filesystem.
 	Name string
-	// Public marks a root in which nothing is secret.
-	Public bool
+	// Public marks a root in which nothing is secret, and Free one in which no rule holds.
+	Public, Free bool
 }
 
 // CanaryName is what the canary, a memory file, is made with.
@@ -69,21 +70,24 @@ func Compile(p Policy) (Files, error) {
 
 	// Every path is a branch of one tree, which each root joins at its own path.
 	for _, file := range p.FrozenPaths {
-		c.anchor(file).Flags |= frozen
+		c.anchor(file, leads).Flags |= frozen
 		if slices.ContainsFunc(p.Roots, func(root Marked) bool { return root.Path == path.Dir(file) }) {
 			file = "/" + path.Base(file) // or the project's name would be a parent of every path
 		}
 		c.notePath(file)
 	}
 	for _, file := range p.Writable {
-		c.anchor(file).Flags |= granted
+		c.anchor(file, 0).Flags |= granted
+	}
+	for _, file := range p.Exempt {
+		c.anchor(file, 0).Flags |= exempt
 	}
 	for _, file := range p.Readable {
-		c.anchor(file).Flags |= readable
+		c.anchor(file, 0).Flags |= readable
 	}
 	for folder, name := range p.Aliases {
 		if step := c.steps[Edge{start, c.Tables.hash(name)}]; step != nil && step.Floating != 0 {
-			c.anchor(folder).Floating = step.Floating
+			c.anchor(folder, leads).Floating = step.Floating
 			c.noteParent(path.Base(folder))
 		}
 	}
@@ -152,36 +156,51 @@ func (c *compiler) addNames(names Names) (err error) {
 		c.step(start, hash(name)).Flags |= readable | exempt
 	}
 
-	// A branch may be called api_key or opencode.json.
-	inGit := c.state(start, hash(".git"))
-	c.Tables.note(".git", asGitParent)
-	*c.step(start, hash(".git")) = Place{Floating: inGit, Flags: readable | exempt | gitFolder | topOfRepository}
-	for _, name := range names.InGit {
-		c.Tables.note(name, asGitChild)
-		c.step(inGit, hash(name)).Flags |= frozen
+	for _, name := range names.Vendored {
+		c.step(start, hash(name)).Flags |= exempt
 	}
-	for _, name := range []string{"worktrees", "modules"} {
-		c.Tables.note(name, asGitChild)
-		holder := c.state(inGit, hash(name))
-		c.step(inGit, hash(name)).Floating = holder
-		*c.step(holder, anyName) = Place{Floating: inGit, Flags: gitFolder}
-	}
-
+	c.addGit(names.InGit)
 	for i, pattern := range slices.Concat(names.Examples, names.Secrets) {
 		err = errors.Join(err, c.Tables.addPattern(pattern, i >= len(names.Examples)))
 	}
 	return err
 }
 
+func (c *compiler) addGit(frozenNames []string) {
+	hash := c.Tables.hash
+	inGit := c.state(start, hash(".git"))
+	inModule := c.state(inGit, anyName)
+	c.Tables.note(".git", asGitParent)
+	// A branch may be called api_key or opencode.json.
+	*c.step(start, hash(".git")) = Place{Floating: inGit, Flags: readable | exempt | gitFolder | topOfRepository}
+	for _, folder := range []uint32{inGit, inModule} {
+		for _, name := range frozenNames {
+			c.Tables.note(name, asGitChild)
+			c.step(folder, hash(name)).Flags |= frozen
+		}
+		for name, each := range map[string]uint32{"worktrees": inGit, "modules": inModule} {
+			c.Tables.note(name, asGitChild)
+			holder := c.state(inGit, hash(name))
+			c.step(folder, hash(name)).Floating = holder
+			*c.step(holder, anyName) = Place{Floating: each, Flags: gitFolder}
+		}
+	}
+	// A submodule's name may have slashes, so any folder in one may be the real one, but for those where a branch may be called config.
+	*c.step(inModule, anyName) = Place{Floating: inModule, Flags: gitFolder | loose}
+	for _, name := range []string{"refs", "logs", "objects"} {
+		c.step(inModule, hash(name))
+	}
+}
+
 // treeTop is the state for /.
 const treeTop = 4
 
-// anchor returns the step that ends a path, after adding those that lead there.
-func (c *compiler) anchor(file string) *Place {
+// anchor returns the step that ends a path, after adding those that lead there, with flags.
+func (c *compiler) anchor(file string, flags uint32) *Place {
 	from := uint32(treeTop)
 	if dir := path.Dir(file); dir != "/" {
-		parent := c.anchor(dir)
-		parent.Anchored = c.state(treeTop, c.pathHash(dir))
+		parent := c.anchor(dir, flags)
+		parent.Anchored, parent.Flags = c.state(treeTop, c.pathHash(dir)), parent.Flags|flags
 		from = parent.Anchored
 	}
 	return c.step(from, c.Tables.hash(path.Base(file)))
@@ -198,6 +217,9 @@ func (c *compiler) pathHash(file string) (hash uint32) {
 // its own name counts: a project may well lie in some .devcontainer or node_modules.
 func (c *compiler) rootPlace(folder Marked) Place {
 	place := Place{Flags: root}
+	if folder.Free {
+		return Place{Flags: root | readable | exempt}
+	}
 	if folder.Public {
 		place.Flags |= readable
 	}
@@ -211,7 +233,7 @@ func (c *compiler) rootPlace(folder Marked) Place {
 		if step == nil {
 			return place
 		}
-		if from, alias, place.Flags = step.Anchored, step.Floating, place.Flags|step.Flags&(frozen|readable); step.Flags&granted != 0 {
+		if from, alias, place.Flags = step.Anchored, step.Floating, place.Flags|step.Flags&(frozen|readable|exempt); step.Flags&granted != 0 {
 			place.Flags &^= frozen
 		}
 	}

@@ -37,6 +37,7 @@ func (a Act) String() string {
 type Reason uint32
 
 // The reasons. Crossing is a folder's move to where its contents would be judged differently.
+// NewRepository is no refusal, but tells of a .git that the jail has made.
 const (
 	FrozenFile Reason = iota + 1
 	SecretFile
@@ -44,6 +45,7 @@ const (
 	Crossing
 	RefusedProgram
 	UnlistedAddress
+	NewRepository
 )
 
 // Header is struct denial.

@@ -51,13 +51,13 @@ const (
 
 // note keeps a name from passing the quick filter.
 func (t *Tables) note(name string, role int) {
-	const longName = 31
 	first, last := pair(name), pair(name)
 	if len(name) >= longName {
 		first, last = 0, pairs-1
 	}
 	for i := first; i <= last; i++ {
-		t.HasRole[i], t.Lengths[i][role] = 1, t.Lengths[i][role]|1<<min(len(name), longName)
+		t.HasRole[i] = 1
+		t.Roles[i][min(len(name), longName)] |= 1 << role
 	}
 }
 
@@ -88,7 +88,9 @@ func (t *Tables) addPattern(text string, secret bool) error {
 		return nil
 	}
 	if p.Secret = 1; len(prefix) >= 2 {
-		t.SecretStart[pair(prefix)] = 1
+		for length := p.Shortest; length <= min(p.Longest, longName); length++ {
+			t.SecretStart[pair(prefix)] |= 1 << length
+		}
 	} else {
 		t.SecretEnd[pair(suffix[len(suffix)-2:])] = 1
 	}

@@ -25,17 +25,19 @@ const (
 	MaxDepth     = 64
 	maxPatterns  = 64
 	pairs        = 1024
+	longName     = 31
 )
 
 // Tables is struct tables.
 type Tables struct {
-	Seed                   uint64
-	Lengths                [pairs][8]uint32
-	HasRole                [pairs]uint8
-	SecretStart, SecretEnd [pairs]uint8
-	Patterns               [maxPatterns]Pattern
-	PatternCount           uint32
-	RefusesPrograms        uint32
+	Seed            uint64
+	Roles           [pairs][longName + 1]uint8
+	HasRole         [pairs]uint8
+	SecretStart     [pairs]uint32
+	SecretEnd       [pairs]uint8
+	Patterns        [maxPatterns]Pattern
+	PatternCount    uint32
+	RefusesPrograms uint32
 }
 
 // Pattern is struct pattern.
@@ -59,6 +61,9 @@ const (
 	topOfRepository
 	root
 	program
+	_ // UNJUDGED
+	leads
+	loose
 )
 
 // Edge is struct step.

@@ -14,13 +14,23 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/nemesis-sandbox/nemesis/kernel"
+	"github.com/nemesis-sandbox/nemesis/rootfs"
 	"github.com/nemesis-sandbox/nemesis/sandbox/helper/protocol"
 	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
 	"github.com/nemesis-sandbox/nemesis/sandbox/wire"
 )
 
 // ErrNone means that there is no way to reach root.
-var ErrNone = errors.New("BPF programs need root: run `sudo nemesis setup --system` once, or use `sudo nemesis shell`")
+var ErrNone = errors.New("BPF programs need root")
+
+// none names this program as sudo will find it, whose PATH has no folder of the user's.
+func none() error {
+	name := "nemesis"
+	if self, err := os.Executable(); err == nil && self != "/usr/local/bin/nemesis" && self != "/usr/bin/nemesis" {
+		name = rootfs.Quote(self)
+	}
+	return fmt.Errorf("%w: run `sudo %s setup --system` once, or use `sudo %[2]s shell`", ErrNone, name)
+}
 
 // lineVariable has the descriptor that leads to a helper which an earlier process started as root.
 const lineVariable = "NEMESIS_HELPER_FD"
@@ -47,7 +57,7 @@ func Dial() (*Client, error) {
 	if errors.Is(err, ErrNone) {
 		socket, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: protocol.Socket})
 		if errors.Is(err, fs.ErrNotExist) {
-			return nil, ErrNone
+			return nil, none()
 		} else if err != nil {
 			return nil, fmt.Errorf("%s cannot be reached (%w); run `sudo nemesis setup --system` again", protocol.Program, err)
 		}

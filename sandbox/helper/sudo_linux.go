@@ -40,10 +40,13 @@ func LeaveSudo(keepHelper bool) error {
 	if err == nil {
 		err = errors.Join(syscall.Setgroups(groupsOf(account)), syscall.Setgid(gid), syscall.Setuid(uid))
 	}
+	if dir, gone := syscall.Getwd(); err == nil && gone == nil {
+		_, err = os.Stat(dir + "/.")
+	}
 	if err == nil {
 		err = fmt.Errorf("run %s: %w", self, syscall.Exec(self, os.Args, env))
 	}
-	return fmt.Errorf("under sudo, nemesis runs as the user who called it, and could not (%w); install it with `sudo make install`, or unset SUDO_UID to run as root", err)
+	return fmt.Errorf("under sudo, nemesis runs as the user who called it, and could not (%w); give that user access, or unset SUDO_UID to run as root", err)
 }
 
 // prepareSession returns the variable that leads to the helper.

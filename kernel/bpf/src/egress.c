@@ -1,15 +1,21 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0
 // The second wall around egress, for every socket made in the cgroup or below.
-// These programs allow with 1. They use no kernel structure, so they load
-// without the kernel's BTF, which takes longer to read than a jail to start.
+// These programs allow with 1. Root's are built to bind every task, so that they
+// load without the kernel's BTF, which takes longer to read than a jail to start.
 
 #include "addresses.h"
+
+#ifdef OWNER_ONLY
+#include "owner.h"
+#else
+#define is_owner() true
+#endif
 
 static __always_inline int judge4(struct bpf_sock_addr *call, enum act act)
 {
 	struct destination to = ipv4(call->user_ip4, call->user_port);
 
-	return may_reach(&to, act);
+	return !is_owner() || may_reach(&to, act);
 }
 
 static __always_inline int judge6(struct bpf_sock_addr *call, enum act act)
@@ -19,7 +25,7 @@ static __always_inline int judge6(struct bpf_sock_addr *call, enum act act)
 		.port = call->user_port,
 	};
 
-	return may_reach(&to, act);
+	return !is_owner() || may_reach(&to, act);
 }
 
 SEC("cgroup/connect4")

@@ -10,9 +10,11 @@
 // link or a .git file would lead those names elsewhere.
 static __always_inline enum reason judge_change(struct place *place, bool folder)
 {
+	bool leads = place->flags & LEADS || (place->floating && !(place->flags & LOOSE));
+
 	if (place->flags & UNJUDGED)
 		return TOO_DEEP;
-	return place->flags & FROZEN || (!folder && place->anchored | place->floating) ? FROZEN_FILE : PERMITTED;
+	return place->flags & FROZEN || (!folder && leads && !(place->flags & GRANTED)) ? FROZEN_FILE : PERMITTED;
 }
 
 static __always_inline enum reason judge_read(struct place *place, struct inode *inode, int writers)
@@ -22,19 +24,42 @@ static __always_inline enum reason judge_read(struct place *place, struct inode 
 	return place->flags & UNJUDGED ? TOO_DEEP : SECRET_FILE;
 }
 
+static __always_inline struct origin entry_in(struct inode *parent, struct dentry *entry)
+{
+	return origin_of(parent, name_of(entry));
+}
+
+// A clone or a worktree must check out whatever its repository holds.
+static __always_inline void exempt_if_new(struct inode *inode, struct dentry *folder)
+{
+	struct origin origin = entry_in(folder->d_parent->d_inode, folder);
+
+	if (bpf_map_lookup_elem(&new_folders, &origin))
+		note_made(inode, HOLDS_REPOSITORY);
+}
+
 // create judges a new name for a regular file or a folder.
 static __always_inline int create(struct inode *parent, struct dentry *entry, bool folder)
 {
 	struct site site;
 
+	if (!parent)
+		return 0;
+	if (folder) {
+		struct origin origin = entry_in(parent, entry);
+
+		bpf_map_update_elem(&new_folders, &origin, &(__u8){ 1 }, BPF_ANY);
+	}
 	if (is_plain(entry, NULL))
 		return 0;
 	locate(entry, NULL, &site);
-	if ((site.place.flags & (GIT_FOLDER | FROZEN)) != GIT_FOLDER || site.place.anchored || !parent)
+	if ((site.place.flags & (GIT_FOLDER | FROZEN | LEADS)) != GIT_FOLDER)
 		return refuse(entry, &site, CREATE, judge_change(&site.place, folder));
 	note_made(parent, name_of(entry));
-	if (site.place.flags & TOP_OF_REPOSITORY)
-		note_made(parent, HOLDS_REPOSITORY);
+	if (site.place.flags & TOP_OF_REPOSITORY && is_owner()) {
+		exempt_if_new(parent, entry->d_parent);
+		report(number_of(entry), CREATE, NEW_REPOSITORY, site.mark, site.depth);
+	}
 	return 0;
 }
 
@@ -73,13 +98,15 @@ static __always_inline int rename_folder(struct dentry *from, struct dentry *to)
 	struct site old, new;
 
 	locate(from, NULL, &old);
+	old.place.flags &= ~LOOSE;
 	enum reason reason = judge_change(&old.place, false);
 
 	if (reason)
 		return refuse(from, &old, RENAME, reason);
 	locate(to, from->d_inode, &new);
 	reason = judge_change(&new.place, true);
-	if (!reason && (new.place.anchored | new.place.floating || (old.place.flags ^ new.place.flags) & INHERITED))
+	if (!reason && !(new.place.flags & GRANTED) &&
+	    (new.place.anchored | new.place.floating || (old.place.flags ^ new.place.flags) & INHERITED))
 		reason = CROSSING;
 	return refuse(to, &new, RENAME, reason);
 }

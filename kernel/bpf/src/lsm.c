@@ -81,11 +81,11 @@ int BPF_PROG(nemesis_truncate, struct path *path, int earlier)
 	return JAILED(change(path->dentry, TRUNCATE, path->dentry->d_inode, true));
 }
 
-// A hook that is not executable does not run.
+// A hook that is not executable does not run. And a harmless file must be adopted before its version changes.
 SEC("lsm/path_chmod")
 int BPF_PROG(nemesis_chmod, struct path *path, unsigned short mode, int earlier)
 {
-	return JAILED(change(path->dentry, CHMOD, path->dentry->d_inode, false));
+	return JAILED(change(path->dentry, CHMOD, path->dentry->d_inode, true));
 }
 
 // Unlike the cgroup programs, this also covers a socket that was made outside the jail.

@@ -11,7 +11,7 @@
 
 // A name can protect what is below it alone, or as a parent with a certain
 // child. Git's are kept apart, since they start like many other names.
-enum role { ALONE, PARENT, GIT_PARENT, CHILD, GIT_CHILD, ROLES = 8 };
+enum role { ALONE, PARENT, GIT_PARENT, CHILD, GIT_CHILD };
 
 // A pattern compares the first and the last 16 bytes of a name.
 struct pattern {
@@ -23,11 +23,11 @@ struct pattern {
 
 struct tables {
 	__u64 seed;
-	// These filter out most names by two of their bytes. For each first pair and
-	// role, lengths has a bit for each length of name that has the role.
-	__u32 lengths[PAIRS][ROLES];
-	__u8 has_role[PAIRS];
-	__u8 secret_start[PAIRS], secret_end[PAIRS];
+	// These filter out most names by two of their bytes. roles has a bit for each
+	// that a name of a first pair and a length may have, and secret_start one for each length.
+	__u8 roles[PAIRS][LONG_NAME + 1], has_role[PAIRS];
+	__u32 secret_start[PAIRS];
+	__u8 secret_end[PAIRS];
 	// The first pattern that matches decides.
 	struct pattern patterns[MAX_PATTERNS];
 	__u32 pattern_count;
@@ -62,19 +62,19 @@ static __always_inline __u64 short_start(struct dentry *entry)
 	return pair(bytes, bytes >> 8);
 }
 
+static __always_inline __u64 length_class(__u64 length)
+{
+	length = length < LONG_NAME ? length : LONG_NAME;
+	barrier_var(length);
+	return length & LONG_NAME;
+}
+
 // roles_of has a bit for each role that the name may have.
 static __always_inline __u32 roles_of(struct dentry *entry)
 {
 	__u64 start = short_start(entry);
 
-	if (!tables.has_role[start])
-		return 0;
-	__u32 length = entry->d_name.len, *lengths = tables.lengths[start], roles = 0;
-
-	length = length < LONG_NAME ? length : LONG_NAME;
-	for (int role = ALONE; role <= GIT_CHILD; role++)
-		roles |= (lengths[role] >> length & 1) << role;
-	return roles;
+	return tables.has_role[start] ? tables.roles[start][length_class(entry->d_name.len)] : 0;
 }
 
 // A read may start before a name: that is still inside the name's allocation.
@@ -83,7 +83,8 @@ static __always_inline bool may_be_secret(struct dentry *entry)
 	const unsigned char *name = entry->d_name.name;
 	__u32 length = entry->d_name.len;
 
-	return tables.secret_end[pair_at(name + length - 2)] || tables.secret_start[length < LONG_NAME ? short_start(entry) : pair_at(name)];
+	return tables.secret_end[pair_at(name + length - 2)] ||
+	       tables.secret_start[length < LONG_NAME ? short_start(entry) : pair_at(name)] >> length_class(length) & 1;
 }
 
 // lower folds eight bytes at once.

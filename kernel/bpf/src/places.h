@@ -16,12 +16,14 @@ enum {
 	READABLE = 1 << 1, // nothing here is a secret
 	EXEMPT = 1 << 2, // no pattern that starts here freezes anything
 	INHERITED = FROZEN | READABLE | EXEMPT,
-	GRANTED = 1 << 3, // lifts FROZEN
+	GRANTED = 1 << 3, // this name may change, and FROZEN ends here
 	GIT_FOLDER = 1 << 4, // holds nothing frozen if the jail made it
-	TOP_OF_REPOSITORY = 1 << 5, // and then its parent is EXEMPT
+	TOP_OF_REPOSITORY = 1 << 5, // and then its parent is EXEMPT, if the jail made that too
 	ROOT = 1 << 6,
 	PROGRAM = 1 << 7,
 	UNJUDGED = 1 << 8,
+	LEADS = 1 << 9, // to a path that is frozen
+	LOOSE = 1 << 10, // floating counts only if this is a folder
 };
 
 // A place is a state of the automaton. anchored follows the paths that are
@@ -54,6 +56,8 @@ struct origin {
 MAP(steps, BPF_MAP_TYPE_HASH, struct step, struct place, 32768, BPF_F_NO_PREALLOC);
 MAP(marks, BPF_MAP_TYPE_INODE_STORAGE, int, struct mark, 0, BPF_F_NO_PREALLOC);
 MAP(made, BPF_MAP_TYPE_LRU_HASH, struct origin, __u8, 16384, 0);
+// Folders are many, and matter only until a repository is made in one.
+MAP(new_folders, BPF_MAP_TYPE_LRU_HASH, struct origin, __u8, 4096, 0);
 
 static __always_inline struct origin origin_of(struct inode *inode, __u32 name)
 {

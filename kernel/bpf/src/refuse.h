@@ -4,6 +4,7 @@
 #pragma once
 
 #include "denials.h"
+#include "owner.h"
 #include "places.h"
 
 struct {
@@ -13,20 +14,9 @@ struct {
 	__uint(max_entries, 1);
 } jail SEC(".maps");
 
-volatile const __u32 owner_uid, owner_gid;
-
 static __always_inline bool in_jail(void)
 {
 	return bpf_current_task_under_cgroup(&jail, 0) == 1;
-}
-
-// The owner chooses the rules, and could start a setuid program in the cgroup.
-// They must neither steer that program nor report what it touches.
-__noinline int is_owner(void)
-{
-	const struct cred *cred = bpf_get_current_task_btf()->cred;
-
-	return cred->euid.val == owner_uid && cred->egid.val == owner_gid;
 }
 
 #define MAX_NAME 256

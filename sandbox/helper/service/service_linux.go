@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -63,19 +64,25 @@ func (s *service) serveSocket(ctx context.Context, passed *os.File) error {
 		return fmt.Errorf("systemd passed no Unix socket: %w", err)
 	}
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
-	for ctx.Err() == nil {
-		_ = listener.SetDeadline(time.Now().Add(idle))
+	for last := time.Now(); ctx.Err() == nil; {
+		_ = listener.SetDeadline(time.Now().Add(time.Second))
 		socket, err := listener.AcceptUnix()
 		switch {
 		case err == nil:
 			s.admit(ctx, socket)
+			last = time.Now()
 		case !errors.Is(err, os.ErrDeadlineExceeded):
 			time.Sleep(100 * time.Millisecond) // out of descriptors, for now
-		case s.isIdle():
+		case s.isIdle() && (time.Since(last) > idle || isReplaced()):
 			return nil
 		}
 	}
 	return nil
+}
+
+func isReplaced() bool {
+	self, _ := os.Readlink("/proc/self/exe") // then it ends when it has been idle for long
+	return strings.HasSuffix(self, " (deleted)")
 }
 
 func (s *service) serveParent(ctx context.Context, passed *os.File) error {

@@ -70,14 +70,14 @@ func (n *session) attach(order protocol.Order, files []*os.File) (answer protoco
 	}()
 	switch {
 	case order.Attach != nil && order.Attach.Version != protocol.Version:
-		return answer, fmt.Errorf("the installed %s is of another release; run `sudo nemesis setup --system` again", protocol.Program)
+		return answer, fmt.Errorf("the installed %s is of another release; run `sudo nemesis setup --system` again, and end the jails that it serves", protocol.Program)
 	case order.Attach == nil || len(files) != 1:
 		return answer, errors.New("the first order must bring one cgroup")
 	}
 	if n.claim, err = cgroup.Check(files[0], int(n.peer.Pid), int(n.peer.Uid)); err != nil {
 		return answer, fmt.Errorf("%s refuses: %w", protocol.Program, err)
 	}
-	if n.walls, err = bpf.Attach(n.claim.Dir, order.Addresses); err != nil {
+	if n.walls, err = bpf.Attach(n.claim.Dir, n.peer.Uid, n.peer.Gid, order.Addresses); err != nil {
 		return answer, err
 	}
 	if order.Attach.LSM {
@@ -96,7 +96,7 @@ func (n *session) attachLSM() error {
 	default:
 		return fmt.Errorf("%d jails at kernel level are running, which is the limit", maxLSM)
 	}
-	err := n.walls.AttachLSM(n.peer.Uid, n.peer.Gid)
+	err := n.walls.AttachLSM()
 	if n.hasSlot = err == nil; !n.hasSlot {
 		<-n.lsmSlots
 	}
