@@ -24,6 +24,8 @@ lint:
 	golangci-lint run --build-tags guest ./... ./integration/testdata/probe
 	$(CC) -fsyntax-only -Wall -Wextra -Werror sandbox/jail/inside/*.c
 	shellcheck .ci/run enforce/testdata/*.sh integration/guest/root/usr/local/sbin/*
+	tsc -p enforce/dashboard/page
+	cd enforce/dashboard/page && biome lint --error-on-warnings
 	before=$$(cksum kernel/bpf/*_bpfel.*) && go generate ./kernel/bpf && test "$$before" = "$$(cksum kernel/bpf/*_bpfel.*)" || \
 		{ echo 'the generated files in kernel/bpf did not match the C; commit them as they are now'; exit 1; }
 

@@ -48,16 +48,17 @@ type Sighting struct {
 	Reason string
 }
 
-// Defender returns the watcher of a session's project, from now on. untrusted are the folders that the agent can change.
-func (s *Service) Defender(session *Session, untrusted []string) *watch.Watcher {
+// Defender returns the watcher of a project, from now on. session gives the one that
+// is at work there, and untrusted are the folders that the agent can change.
+func (s *Service) Defender(session func() *Session, untrusted []string) *watch.Watcher {
 	const coarsestTick = 10 * time.Millisecond
 	return &watch.Watcher{
-		Project: session.Project, Since: time.Now().Add(-coarsestTick),
+		Project: session().Project, Since: time.Now().Add(-coarsestTick),
 		Found: func(ctx context.Context, suspect quarantine.Suspect) {
-			s.found(ctx, session, suspect, repo.Git{Untrusted: untrusted})
+			s.found(ctx, session(), suspect, repo.Git{Untrusted: untrusted})
 		},
 		Failed: func(name string, err error) {
-			session.sight(Sighting{name, Unread, "It could not be scanned: " + action.Printable(err.Error(), 300) + "."}, store.Event{Verdict: action.Warn.String(), Score: action.WarnScore})
+			session().sight(Sighting{name, Unread, "It could not be scanned: " + action.Printable(err.Error(), 300) + "."}, store.Event{Verdict: action.Warn.String(), Score: action.WarnScore})
 		},
 	}
 }

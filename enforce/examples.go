@@ -81,6 +81,11 @@ rules:
       miss: [example-deploy release --env staging, example-deploy release --env prod --preview]
 `
 
+// ExampleRules is a rule file to start from.
+func ExampleRules(name string) string {
+	return fmt.Sprintf(ruleTemplate, name, name+"/deploy-production")
+}
+
 // NewRuleFile writes an example rule into a new file in dir.
 func NewRuleFile(dir, name string) (path string, err error) {
 	if extension := filepath.Ext(name); extension == ".yaml" || extension == ".yml" {
@@ -99,6 +104,6 @@ func NewRuleFile(dir, name string) (path string, err error) {
 	} else if err != nil {
 		return "", err
 	}
-	_, err = fmt.Fprintf(file, ruleTemplate, name, name+"/deploy-production")
+	_, err = file.WriteString(ExampleRules(name))
 	return path, errors.Join(err, file.Close())
 }

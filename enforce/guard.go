@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
+	"github.com/nemesis-sandbox/nemesis/enforce/approval"
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
 	"github.com/nemesis-sandbox/nemesis/enforce/quarantine"
 	"github.com/nemesis-sandbox/nemesis/enforce/repo"
@@ -49,6 +50,7 @@ func HostGuard() *Guard {
 		own[i] = rootfs.RealPath(own[i])
 	}
 	view := state.View{Files: rootfs.OS{}, Home: dirs.Home, Env: os.Environ(), Own: own, Cleared: ClearedIn(dirs)}
+	view.Login = filepath.Join(own[1], hookbridge.DaemonDir, policy.OwnerToken)
 	return &Guard{View: view, Dir: dir, Policy: (&policy.Loader{Dirs: dirs}).Load}
 }
 
@@ -65,6 +67,9 @@ type Trace struct {
 
 	rules *policy.Policy
 	facts *state.State
+	// key is what an approval would be bound to, and request the open one that has it.
+	key     string
+	request approval.Request
 }
 
 var errDeadline = fmt.Errorf("it took longer than the limit of %s; try again, or simplify it", hookbridge.DecisionTimeout)
@@ -113,7 +118,7 @@ func (g *Guard) trace(ctx context.Context, a action.Action) (trace Trace, err er
 		}
 	}
 	view, dir := g.View, filepath.Clean(cmp.Or(a.Dir, g.Dir))
-	if !filepath.IsAbs(dir) {
+	if !filepath.IsAbs(dir) && dir != action.Unknown {
 		return trace, errors.New("its working directory is not an absolute path; change to a folder that exists")
 	}
 	view.Project = g.projectOf(a)

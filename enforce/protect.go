@@ -89,7 +89,7 @@ func (f *firstCheckpoint) await(ctx context.Context) error {
 func (s *Service) BeginJail(row store.Session, secrets, untrusted []string) *Session {
 	row.ID, row.Started = digest(rand.Text()), time.Now()
 	first := &firstCheckpoint{done: make(chan struct{}), vault: checkpoint.Open(s.Dirs, row.Project, untrusted)}
-	s.jail = &Session{Log: s.Store.Log(row, slices.Concat(secrets, s.judge.Env)), first: first}
+	s.jail = &Session{Log: s.Store.Log(row, slices.Concat(secrets, s.env)), first: first}
 	s.jail.Begin()
 	return s.jail
 }

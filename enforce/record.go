@@ -37,22 +37,13 @@ func (s *Service) record(session *Session, a action.Action, received time.Time, 
 		unrecorded(err)
 	}
 	event := store.Event{
-		Time: received, Kind: store.Action, Tool: a.Tool, Call: a.Call, Dir: a.Dir, Subject: a.Subject,
-		Verdict: verdict.Decision().String(), Score: int(verdict.Score()), Rules: verdict.Rules(), Reason: verdict.Reason(), Checkpoint: verdict.Checkpoint,
+		Time: received, Kind: store.Action, Tool: a.Tool, Call: a.Call, Dir: a.Dir, Subject: subjectOf(a),
+		Verdict: verdict.Score().Decision().String(), Score: int(verdict.Score()), Rules: verdict.Rules(), Reason: verdict.Reason(), Checkpoint: verdict.Checkpoint,
 	}
-	if verdict.Decision() >= action.Ask {
+	if verdict.Approval != "" {
+		event.Mend = approveCommand + verdict.Approval
+	} else if verdict.Decision() >= action.Ask {
 		event.Mend = s.mendFor(verdict)
-	}
-	if a.Kind == action.MCP {
-		arguments := map[string]any{}
-		for name, texts := range a.Arguments {
-			if arguments[name] = texts; len(texts) == 1 {
-				arguments[name] = texts[0]
-			}
-		}
-		delete(arguments, "content")
-		encoded, _ := json.Marshal(arguments) // texts always encode
-		event.Subject += " " + string(encoded)
 	}
 	if session.Add(event); verdict.Decision() < action.Ask {
 		return verdict
@@ -65,6 +56,35 @@ func (s *Service) record(session *Session, a action.Action, received time.Time, 
 	event.Subject = session.Redact(summaryOf(a))
 	session.stopped, session.stops = append(session.stopped[max(0, len(session.stopped)+1-maxStopped):], event), session.stops+1
 	return verdict
+}
+
+const approveCommand = "nemesis approve "
+
+func subjectOf(a action.Action) string {
+	if a.Kind != action.MCP {
+		return a.Subject
+	}
+	arguments := map[string]any{}
+	for name, texts := range a.Arguments {
+		if arguments[name] = texts; len(texts) == 1 {
+			arguments[name] = texts[0]
+		}
+	}
+	delete(arguments, "content")
+	encoded, _ := json.Marshal(arguments) // texts always encode
+	return a.Subject + " " + string(encoded)
+}
+
+// unstop takes a call that has been approved off the list of those that were stopped.
+func (n *Session) unstop(call string) {
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	for at, e := range slices.Backward(n.stopped) {
+		if e.Call == call {
+			n.stopped, n.stops = slices.Delete(n.stopped, at, at+1), n.stops-1
+			return
+		}
+	}
 }
 
 // mendFor says how the user can let such calls pass.

@@ -8,10 +8,13 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
+	"github.com/nemesis-sandbox/nemesis/enforce/approval"
 	"github.com/nemesis-sandbox/nemesis/enforce/budget"
 	"github.com/nemesis-sandbox/nemesis/enforce/judge"
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
@@ -30,20 +33,43 @@ type Service struct {
 	Guard *Guard
 	Dirs  policy.Dirs
 	Store *store.Store
-	judge judge.Judge
+	Desk  approval.Desk
+	// Notify, if set, is told of each new request, with the environment of its caller. Seen is told of each call. Neither may block.
+	Notify func(r approval.Request, env []string)
+	Seen   func(*Session)
 
+	// env has the judge's key, and the secrets to redact.
+	env []string
 	// jail, if set, is the session of every action, whatever the agent says.
-	jail     *Session
+	jail *Session
+	*memory
+}
+
+// memory is what every view of a service shares.
+type memory struct {
+	judge    judge.Judge
+	held     atomic.Int32
 	mutex    sync.Mutex
 	sessions map[string]*Session
 }
 
 // NewService takes the judge's key, and the secrets to redact, from this process's environment.
 func NewService(dirs policy.Dirs, guard *Guard) *Service {
-	s := &Service{Guard: guard, Dirs: dirs, Store: store.Open(dirs), sessions: map[string]*Session{}}
-	s.judge.Env, s.judge.Cache = os.Environ(), s.Store
+	s := &Service{Guard: guard, Dirs: dirs, Store: store.Open(dirs), Desk: approval.Of(dirs), env: os.Environ(), memory: &memory{sessions: map[string]*Session{}}}
+	s.judge.Cache = s.Store
 	return s
 }
+
+// For returns the service as another process would have it, that has this folder and environment.
+func (s *Service) For(dir string, env []string) *Service {
+	view, guard := *s, *s.Guard
+	guard.Dir, guard.Env = dir, env
+	view.Guard, view.env = &guard, env
+	return &view
+}
+
+// NotifyDesktop is a [Service].Notify.
+func NotifyDesktop(r approval.Request, env []string) { go approval.NotifyDesktop(r, env, nil) }
 
 // HostService is [HostGuard] as a service.
 func HostService() (*Service, error) {
@@ -54,6 +80,8 @@ func HostService() (*Service, error) {
 // Session is what the service remembers about one.
 type Session struct {
 	*store.Log
+	// InProject is false if its Project is only the folder that the agent was in, such as the home.
+	InProject bool
 	// shared is a session whose next call another process may judge.
 	shared bool
 	first  *firstCheckpoint // only in a jail
@@ -80,56 +108,83 @@ func (s *Service) sessionOf(a action.Action) *Session {
 	if s.jail != nil {
 		return s.jail
 	}
-	const maxSessions = 1000
 	project := s.Guard.projectOf(a)
-	if project == state.NoProject {
+	inProject := project != state.NoProject
+	if !inProject {
 		project = action.Printable(cmp.Or(a.Start, a.Dir, s.Guard.Dir), 1000)
 	}
-	id := digest(a.Agent, a.Session, project)
+	row := store.Session{ID: digest(a.Agent, a.Session, project), Agent: a.Agent, Project: project, Level: HooksLevel, Started: time.Now()}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.sessions[id] == nil {
+	if s.sessions[row.ID] == nil {
+		const maxSessions = 1000
 		if len(s.sessions) == maxSessions {
 			clear(s.sessions)
 		}
-		row := store.Session{ID: id, Agent: a.Agent, Project: project, Level: "hooks", Started: time.Now()}
-		s.sessions[id] = &Session{Log: s.Store.Log(row, s.judge.Env), shared: true}
+		s.sessions[row.ID] = s.Resume(row)
+		s.sessions[row.ID].InProject = inProject
 	}
-	return s.sessions[id]
+	return s.sessions[row.ID]
 }
 
-// UserLog is the record of what the user does to a project by hand.
-func (s *Service) UserLog(project string) *store.Log {
-	return s.Store.Log(store.Session{ID: digest(User, project), Agent: User, Project: project, Started: time.Now()}, s.judge.Env)
-}
+// HooksLevel is the level of a session outside a jail.
+const HooksLevel = "hooks"
 
-// User is the agent of such events.
-const User = "user"
+// Resume returns a session outside a jail, which the service does not remember.
+func (s *Service) Resume(row store.Session) *Session {
+	return &Session{Log: s.Store.Log(row, s.env), InProject: true, shared: true}
+}
 
 // Handle judges an action and acts on the verdict. An ask or deny is on disk when it returns.
 // The report of an outcome is never objected to.
-func (s *Service) Handle(ctx context.Context, a action.Action) action.Verdict {
+func (s *Service) Handle(ctx context.Context, a action.Action, caller Caller) action.Verdict {
+	a.Dir = cmp.Or(a.Dir, s.Guard.Dir)
 	session, received := s.sessionOf(a), time.Now()
-	verdict := failClosed(ctx, func(ctx context.Context) (Trace, error) {
+	if s.Seen != nil {
+		s.Seen(session)
+	}
+	trace := s.weigh(ctx, session, a, true)
+	if a.Outcome != nil {
+		return action.Verdict{}
+	}
+	if trace.key != "" {
+		if passed, ok := s.permitted(ctx, a, trace); ok {
+			return s.record(session, a, received, passed)
+		}
+	}
+	if trace.Verdict.Decision() == action.Ask {
+		return s.ask(ctx, session, a, caller, received, trace)
+	}
+	return s.record(session, a, received, trace.Verdict)
+}
+
+// weigh reaches a verdict, and takes the checkpoint for it. Only the first time does the action count as a step of the session.
+func (s *Service) weigh(ctx context.Context, session *Session, a action.Action, first bool) Trace {
+	start := time.Now()
+	return failClosed(ctx, func(ctx context.Context) (Trace, error) {
 		trace, err := s.Guard.trace(ctx, a)
 		if err != nil {
 			return trace, err
 		}
-		if session.follow(a, &trace, s.Store); trace.facts.Err() != nil || a.Outcome != nil {
+		if first {
+			session.follow(a, &trace, s.Store)
+		}
+		if trace.facts.Err() != nil || a.Outcome != nil {
 			return trace, trace.facts.Err()
 		}
 		holdUp(s.Dirs, a, &trace, session.Sightings())
 		// What comes next may be slow, and must leave time to answer.
-		ctx, cancel := context.WithDeadlineCause(ctx, received.Add(patience), errImpatient)
+		ctx, cancel := context.WithDeadlineCause(ctx, start.Add(patience), errImpatient)
 		defer cancel()
 		s.secondOpinion(ctx, a, &trace, session.Redact)
-		s.protect(ctx, a, &trace, session)
+		if !first || trace.Verdict.Decision() >= action.Ask {
+			s.recall(a, &trace)
+		}
+		if s.protect(ctx, a, &trace, session); trace.key == "" && trace.Verdict.Decision() == action.Ask {
+			s.recall(a, &trace)
+		}
 		return trace, nil
-	}).Verdict
-	if a.Outcome != nil {
-		return action.Verdict{}
-	}
-	return s.record(session, a, received, verdict)
+	})
 }
 
 const patience = 9 * time.Second
@@ -147,7 +202,7 @@ func (s *Service) Check(ctx context.Context, a action.Action, memory *sequence.M
 		if err == nil {
 			holdUp(s.Dirs, a, &trace, nil)
 			s.secondOpinion(ctx, a, &trace, func(text string) string {
-				return redact.For(s.judge.Env, trace.facts.Project).Text(text, 2*judge.MaxCommand)
+				return redact.For(s.env, trace.facts.Project).Text(text, 2*judge.MaxCommand)
 			})
 		}
 		return trace, err
@@ -159,7 +214,7 @@ func (s *Service) secondOpinion(ctx context.Context, a action.Action, trace *Tra
 		return
 	}
 	if doubts := judge.Doubts(trace.Effects, trace.rules); doubts != nil {
-		if finding := s.judge.Opinion(ctx, trace.rules.Judge, redact(a.Subject), doubts); finding.Score.Decision() > action.Allow {
+		if finding := s.judge.Opinion(ctx, trace.rules.Judge, s.env, redact(a.Subject), doubts); finding.Score.Decision() > action.Allow {
 			trace.Verdict.Add(finding)
 		}
 	}
@@ -241,6 +296,9 @@ func (n *Session) noteApproval(a action.Action, record *store.Store) {
 		n.stopped, n.stops = slices.Delete(n.stopped, at, at+1), n.stops-1
 	} else if noted, _ := record.Events(store.Filter{Session: n.ID, Kinds: []string{string(store.Approval)}, Limit: maxStopped}); slices.ContainsFunc(noted, isCall) {
 		return
+	}
+	if strings.HasPrefix(e.Mend, approveCommand) {
+		return // the user has answered elsewhere, which is recorded
 	}
 	n.Add(store.Event{Kind: store.Approval, Tool: e.Tool, Call: e.Call, Dir: e.Dir, Subject: e.Subject, Score: e.Score, Rules: e.Rules, Checkpoint: e.Checkpoint})
 }

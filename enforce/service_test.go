@@ -36,7 +36,7 @@ func (h *hooked) send(a action.Action) action.Verdict {
 	s := h.service()
 	defer s.Store.Close()
 	a.Agent, a.Session, a.Call = "claude", cmp.Or(a.Session, "one"), fmt.Sprint("call", h.calls)
-	return s.Handle(h.t.Context(), a)
+	return s.Handle(h.t.Context(), a, Caller{Prompts: true})
 }
 
 func (h *hooked) call(a action.Action) action.Verdict {
@@ -133,10 +133,10 @@ func TestAJailsCallsWaitForItsFirstCheckpoint(t *testing.T) {
 		taken.Store(true)
 		session.TakeFirst(t.Context())
 	})
-	if first := s.Handle(t.Context(), command("ls")); !taken.Load() || first.Decision() != action.Ask || !strings.Contains(first.Reason(), "no first checkpoint") {
+	if first := s.Handle(t.Context(), command("ls"), Caller{Prompts: true}); !taken.Load() || first.Decision() != action.Ask || !strings.Contains(first.Reason(), "no first checkpoint") {
 		t.Errorf("got %v: %s", first.Decision(), first.Reason())
 	}
-	if next := s.Handle(t.Context(), command("ls")); next.Decision() != action.Allow {
+	if next := s.Handle(t.Context(), command("ls"), Caller{Prompts: true}); next.Decision() != action.Allow {
 		t.Errorf("it asks again: %s", next.Reason())
 	}
 }
@@ -145,7 +145,7 @@ func TestAStopIsOnDiskBeforeItIsAnswered(t *testing.T) {
 	h := newHooked(t)
 	s := h.service()
 	defer s.Store.Close()
-	verdict := s.Handle(t.Context(), command("TOKEN=hush-canary git reset --hard"))
+	verdict := s.Handle(t.Context(), command("TOKEN=hush-canary git reset --hard"), Caller{Prompts: true})
 	events := h.events(store.Filter{})
 	if len(events) != 2 || events[0].Kind != store.Checkpoint || events[1].Checkpoint != verdict.Checkpoint || events[1].Verdict != "ask" || events[1].Mend == "" {
 		t.Errorf("got %+v", events)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path"
 	"syscall"
 )
 
@@ -12,9 +13,10 @@ import (
 // standard streams.
 const DirectCommand = "hook-direct"
 
-// Ask relays a payload to the guard: the supervisor in a jail, and otherwise
-// the nemesis program that was installed with the bridge. Any failure is a refusal.
-func Ask(agent string, payload io.Reader) Answer {
+// Ask relays a payload to the guard: the supervisor in a jail, and otherwise the
+// daemon, or failing that the nemesis program that was installed with the
+// bridge. Any failure is a refusal. waiting is called while the user is being asked.
+func Ask(agent string, payload io.Reader, waiting func()) Answer {
 	request := bytes.NewBufferString(greeting + agent + "\n")
 	n, err := request.ReadFrom(io.LimitReader(payload, MaxPayload+1))
 	if err == nil && n > MaxPayload {
@@ -23,24 +25,40 @@ func Ask(agent string, payload io.Reader) Answer {
 	if err != nil {
 		return Refusal(err)
 	}
-	connect := startGuard
-	if syscall.Access(JailDir, 0) == nil {
-		connect = dialJail
-	}
-	socket, err := connect()
-	if err != nil {
-		return Refusal(err)
-	}
-	answer, err := Exchange(socket, request.Bytes())
+	answer, err := relay(request.Bytes(), waiting)
 	if err != nil {
 		return Refusal(err)
 	}
 	return answer
 }
 
+// relay never searches PATH, which the project may have a say in.
+func relay(request []byte, waiting func()) (Answer, error) {
+	if syscall.Access(JailDir, 0) == nil {
+		socket, err := Dial(JailSocket)
+		if err != nil {
+			return Answer{}, errors.New("the guard is out of reach (" + err.Error() + "); start nemesis shell again")
+		}
+		return Exchange(socket, request, waiting)
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return Answer{}, err
+	}
+	program := path.Join(path.Dir(self), "nemesis")
+	if answer, err := askDaemon(program, request, waiting); err == nil {
+		return answer, nil
+	}
+	socket, err := startGuard(program)
+	if err != nil {
+		return Answer{}, err
+	}
+	return Exchange(socket, request, waiting)
+}
+
 // Exchange sends a request over a connected socket, reads the answer, and
 // closes the socket.
-func Exchange(socket int, request []byte) (Answer, error) {
+func Exchange(socket int, request []byte, waiting func()) (Answer, error) {
 	conn := os.NewFile(uintptr(socket), "the guard")
 	defer conn.Close()
 	if _, err := conn.Write(request); err != nil {
@@ -49,31 +67,29 @@ func Exchange(socket int, request []byte) (Answer, error) {
 	if err := syscall.Shutdown(socket, syscall.SHUT_WR); err != nil {
 		return Answer{}, err
 	}
-	message, err := io.ReadAll(conn)
-	if err != nil {
-		return Answer{}, err
+	for start := make([]byte, 512); ; waiting() {
+		n, err := conn.Read(start)
+		if errors.Is(err, io.EOF) {
+			err = ErrTruncated
+		}
+		if err != nil {
+			return Answer{}, err
+		}
+		message := start[:n]
+		for len(message) > 0 && message[0] == Waiting {
+			message = message[1:]
+		}
+		if len(message) > 0 {
+			rest, err := io.ReadAll(conn)
+			if err != nil {
+				return Answer{}, err
+			}
+			return DecodeAnswer(append(message, rest...))
+		}
 	}
-	return DecodeAnswer(message)
 }
 
-func dialJail() (int, error) {
-	socket, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		err = syscall.Connect(socket, &syscall.SockaddrUnix{Name: JailSocket})
-	}
-	if err != nil {
-		return -1, errors.New("the guard is out of reach (" + err.Error() + "); start nemesis shell again")
-	}
-	return socket, nil
-}
-
-// startGuard never searches PATH, which the project may have a say in.
-func startGuard() (int, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return -1, err
-	}
-	program := self[:bytes.LastIndexByte([]byte(self), '/')+1] + "nemesis"
+func startGuard(program string) (int, error) {
 	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
 	if err != nil {
 		return -1, err

@@ -5,6 +5,7 @@
 // A request is the line "nemesis/1 AGENT", then the agent's payload up to the
 // end of the stream. An answer is one byte of exit status, then the lengths of
 // standard output and standard error as 32-bit big-endian numbers, then both.
+// While the call waits for the user, the byte [Waiting] comes each second before it.
 package hookbridge
 
 import (
@@ -27,11 +28,17 @@ const (
 const (
 	DecisionTimeout = 10 * time.Second
 	BridgeTimeout   = 20 * time.Second
-	AgentTimeout    = 90 * time.Second
+	ApprovalTimeout = 60 * time.Second
+	// WaitingTimeout takes the place of BridgeTimeout for a call that waits. It is judged before and after.
+	WaitingTimeout = 85 * time.Second
+	AgentTimeout   = 90 * time.Second
 )
 
 // MaxPayload is the largest payload that is judged.
 const MaxPayload = 32 << 20
+
+// Waiting is no exit status of the guard's.
+const Waiting = 0xff
 
 // StatusBlocked is the exit status that stops a tool call.
 const StatusBlocked = 2

@@ -85,6 +85,9 @@ func TestGuestSecrets(t *testing.T) {
 		"mv a/.env a/x", "ln a/.env a/x", "ln -s .env a/x; cat a/x", "mv a/b a/c; cat a/c/prod.env", "mkdir a/node_modules; mv a/b a/node_modules/b",
 		"mkdir a/.git; cat a/.env", "touch a/x; probe exchange a/x a/.env",
 	)
+	// A name's ends are read in several ways, by its length.
+	u.sh("mkdir long; n=; for i in $(seq 40); do cp ~/secret long/$n.env; n=x$n; cp ~/secret long/.env.$n; done")
+	l.try("cat long/* long/.e*").prints("not permitted").lacks(canary)
 	l.try("cat a/id_rsa")
 	eventually(t, "it is explained", func() bool { return strings.Contains(u.run("nemesis", "log").stdout, "read a/id_rsa, by cat") })
 	u.sh("nemesis allow read a/id_rsa")

@@ -3,8 +3,10 @@
 package integration
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -84,9 +86,7 @@ func least(a, b []float64) []float64 {
 
 // The guest's clock counts instructions here.
 func TestGuestCostOfOpening(t *testing.T) {
-	u := makeUser(t, true)
 	paths := []string{"next.config.js", "src/app/views/parts/list.js", ".github/workflows/ci.yml"}
-	u.sh("mkdir -p src/app/views/parts .github/workflows; touch " + strings.Join(paths, " "))
 	script := "probe time-opens " + strings.Join(paths, " ")
 	figures := func(o outcome) (list []float64) {
 		for field := range strings.FieldsSeq(strings.TrimSuffix(o.exits(0).stdout, "ok\n")) {
@@ -96,28 +96,33 @@ func TestGuestCostOfOpening(t *testing.T) {
 		}
 		return list
 	}
-	// The layout of the kernel's memory differs from jail to jail, and can add a tenth.
-	measure := func(level string) (inside, outside []float64) {
-		for range 3 {
+	inside, outside := map[string][]float64{}, map[string][]float64{}
+	within := func() bool {
+		return slices.EqualFunc(inside["kernel"], inside["jail"], func(with, without float64) bool { return with <= 1.07*without })
+	}
+	// Where the kernel happens to put its structures can add a tenth, so each figure is the least of several projects.
+	for round := 0; round < 3 || round < 12 && !within(); round++ {
+		u := makeUser(t, true)
+		u.sh("mkdir -p src/app/views/parts .github/workflows; touch " + strings.Join(paths, " "))
+		for _, level := range []string{"jail", "kernel"} {
 			l := u.live("--level", level)
 			time.Sleep(time.Second) // until the project is watched
-			inside, outside = least(inside, figures(l.does(script))), least(outside, figures(u.sh(script)))
+			inside[level], outside[level] = least(inside[level], figures(l.does(script))), least(outside[level], figures(u.sh(script)))
 			l.end()
 			time.Sleep(3 * time.Second) // for the helper to detach
 		}
-		return inside, outside
 	}
-	plain, alone := measure("jail")
-	inside, beside := measure("kernel")
 	for i := range 2 * len(paths) {
-		name := []string{"read", "write"}[i%2] + " " + paths[i/2]
-		t.Logf("%s: inside %.0f -> %.0f (%+.1f%%), outside %.0f -> %.0f (%+.1f%%)", name, plain[i], inside[i], 100*(inside[i]/plain[i]-1), alone[i], beside[i], 100*(beside[i]/alone[i]-1))
-		if inside[i] > 1.07*plain[i] {
-			t.Errorf("%s costs over 7%% more", name)
+		change := func(by map[string][]float64) string {
+			return fmt.Sprintf("%.0f -> %.0f (%+.1f%%)", by["jail"][i], by["kernel"][i], 100*(by["kernel"][i]/by["jail"][i]-1))
 		}
+		t.Logf("%s %s: inside %s, outside %s", []string{"read", "write"}[i%2], paths[i/2], change(inside), change(outside))
+	}
+	if !within() {
+		t.Error("an open inside costs over 7% more")
 	}
 	for _, level := range []string{"jail", "kernel"} {
-		start := time.Now()
+		u, start := makeUser(t, true), time.Now()
 		u.jail("true", "--level", level).exits(0)
 		t.Logf("start and end at level %s: %d million instructions, waits included", level, time.Since(start).Milliseconds())
 	}

@@ -97,6 +97,7 @@ func makeUser(t *testing.T, asRoot bool) *user {
 	made := &user{u, t}
 	made.sh(`mkdir ~/fast && for p in npm go; do printf '#!/bin/sh\nexit 1\n' > ~/fast/$p; chmod +x ~/fast/$p; done`)
 	made.onPath(u.Home + "/fast")
+	t.Cleanup(func() { _ = u.Command(context.Background(), "nemesis", "stop").Run() })
 	return made
 }
 

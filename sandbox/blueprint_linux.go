@@ -56,7 +56,7 @@ func newBlueprint(o Options) (*blueprint, error) {
 	if err != nil {
 		return nil, err
 	}
-	grants, err := p.grants()
+	grants, err := p.book().List()
 	if err != nil {
 		return nil, err
 	}

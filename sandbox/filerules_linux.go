@@ -14,6 +14,7 @@ import (
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
+	"github.com/nemesis-sandbox/nemesis/enforce/grant"
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
 	"github.com/nemesis-sandbox/nemesis/kernel/ruleset"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
@@ -47,12 +48,12 @@ func newFileRules(b *blueprint) *fileRules {
 }
 
 func (r *fileRules) loadGrants() error {
-	grants, err := r.grants()
+	grants, err := r.book().List()
 	r.takeGrants(grants)
 	return err
 }
 
-func (r *fileRules) takeGrants(grants []Grant) (changed bool) {
+func (r *fileRules) takeGrants(grants []grant.Grant) (changed bool) {
 	quiet := Options{Notices: io.Discard, Warnings: io.Discard}
 	before := r.standing
 	r.standing, _ = r.lifted(r.withPaths(quiet, grants)) // withPaths has checked them

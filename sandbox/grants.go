@@ -2,80 +2,43 @@ package sandbox
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 
+	"github.com/nemesis-sandbox/nemesis/enforce/approval"
+	"github.com/nemesis-sandbox/nemesis/enforce/grant"
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
 	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
 )
 
 // GrantKinds are what `nemesis allow` takes.
-var GrantKinds = []string{"host", "port", "read", "write"}
+var GrantKinds = []string{grant.Host, grant.Port, grant.Read, grant.Write}
 
-// Grant is remembered for one project.
-type Grant struct {
-	Kind  string `json:"kind"`
-	Value string `json:"value"`
-	// Real is where a path led when it was granted. An agent may have replaced a link in it since.
-	Real string `json:"real,omitempty"`
-}
-
-// IsPath is false of hosts and ports.
-func (g Grant) IsPath() bool { return g.Kind == "read" || g.Kind == "write" }
-
-func (g Grant) egress() (egress.Grant, error) {
-	if g.Kind == "port" {
+func egressOf(g grant.Grant) (egress.Grant, error) {
+	if g.Kind == grant.Port {
 		port, err := egress.ParsePort(g.Value)
 		return egress.Grant{Host: egress.Loopback, Port: port}, err
 	}
 	return egress.ParseGrant(g.Value)
 }
 
-type grantFile struct {
-	Version int     `json:"version"`
-	Grants  []Grant `json:"grants"`
-}
-
-const grantVersion = 1
-
-func (p place) grantPath() string { return filepath.Join(p.projectState(), "grants.json") }
-
-func (p place) grants() ([]Grant, error) {
-	content, err := os.ReadFile(p.grantPath())
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	var file grantFile
-	if err == nil {
-		err = json.Unmarshal(content, &file)
-	}
-	switch {
-	case file.Version > grantVersion:
-		return nil, fmt.Errorf("%s is from a newer nemesis; upgrade this one", p.grantPath())
-	case err != nil:
-		return nil, fmt.Errorf("%s cannot be read (%w); remove it, and give the grants again", p.grantPath(), err)
-	}
-	return file.Grants, nil
-}
+func (p place) book() grant.Book { return grant.Of(policy.Dirs{State: p.state}, p.project) }
 
 // hostsOf passes over a grant that is not valid, and so allows nothing for it.
-func hostsOf(grants []Grant) (allowed egress.Allowlist) {
+func hostsOf(grants []grant.Grant) (allowed egress.Allowlist) {
 	for _, g := range grants {
-		if grant, err := g.egress(); err == nil && !g.IsPath() {
-			allowed = append(allowed, grant)
+		if host, err := egressOf(g); err == nil && (g.Kind == grant.Host || g.Kind == grant.Port) {
+			allowed = append(allowed, host)
 		}
 	}
 	return allowed
 }
 
 // withPaths adds the remembered paths that still lead where they did.
-func (p place) withPaths(o Options, grants []Grant) Options {
+func (p place) withPaths(o Options, grants []grant.Grant) Options {
 	for _, g := range grants {
 		if !g.IsPath() {
 			continue
@@ -85,7 +48,7 @@ func (p place) withPaths(o Options, grants []Grant) Options {
 			o.notice("the grant of %q is passed over: %v", g.Value, err)
 		case leadsTo != g.Real:
 			o.warn("the grant of %q is passed over, since it now leads to %q; if that is right, give it again", g.Value, leadsTo)
-		case g.Kind == "read":
+		case g.Kind == grant.Read:
 			o.Read = append(slices.Clip(o.Read), g.Value)
 		default:
 			o.Write = append(slices.Clip(o.Write), g.Value)
@@ -95,20 +58,23 @@ func (p place) withPaths(o Options, grants []Grant) Options {
 }
 
 // Grants lists those of the project around the current folder.
-func Grants() ([]Grant, error) {
+func Grants() ([]grant.Grant, error) {
 	p, err := locate()
 	if err != nil {
 		return nil, err
 	}
-	return p.grants()
+	return p.book().List()
 }
 
 // canonical checks a grant as a flag of `nemesis shell` would be.
-func (p place) canonical(g Grant, removing bool) (Grant, error) {
+func (p place) canonical(g grant.Grant, removing bool) (grant.Grant, error) {
+	if g.Kind == grant.Action {
+		return g, nil
+	}
 	if !g.IsPath() {
-		grant, err := g.egress()
-		if g.Kind, g.Value = "host", grant.String(); grant.Host == egress.Loopback && grant.Port != 0 {
-			g.Kind, g.Value = "port", strconv.Itoa(int(grant.Port))
+		host, err := egressOf(g)
+		if g.Kind, g.Value = grant.Host, host.String(); host.Host == egress.Loopback && host.Port != 0 {
+			g.Kind, g.Value = grant.Port, strconv.Itoa(int(host.Port))
 		}
 		return g, err
 	}
@@ -128,27 +94,15 @@ func (p place) canonical(g Grant, removing bool) (Grant, error) {
 // Changed is the outcome of [ChangeGrants].
 type Changed struct {
 	Project string
-	Grants  []Grant
+	Grants  []grant.Grant
 	// Running counts the jails that have taken the change, and Problems are those that could not.
 	Running  int
 	Problems []error
 }
 
 // ChangeGrants adds or removes grants of the project around the current folder: all, or none.
-func ChangeGrants(ctx context.Context, grants []Grant, remove bool) (Changed, error) {
+func ChangeGrants(ctx context.Context, grants []grant.Grant, remove bool) (Changed, error) {
 	p, err := locate()
-	if err == nil {
-		err = os.MkdirAll(p.projectState(), 0o700)
-	}
-	if err != nil {
-		return Changed{}, err
-	}
-	unlock, err := policy.Lock(ctx, p.grantPath()+".lock")
-	if err != nil {
-		return Changed{}, err
-	}
-	defer unlock()
-	kept, err := p.grants()
 	if err != nil {
 		return Changed{}, err
 	}
@@ -158,18 +112,17 @@ func ChangeGrants(ctx context.Context, grants []Grant, remove bool) (Changed, er
 		if err != nil {
 			return Changed{}, err
 		}
-		before := len(kept)
-		kept = slices.DeleteFunc(kept, func(old Grant) bool { return old.Kind == g.Kind && old.Value == g.Value })
-		if changed.Grants = append(changed.Grants, g); !remove {
-			kept = append(kept, g)
-		} else if len(kept) == before {
-			return Changed{}, fmt.Errorf("this project has no grant of %s %s; see `nemesis allow --list`", g.Kind, g.Value)
-		}
+		changed.Grants = append(changed.Grants, g)
 	}
-	content, _ := json.MarshalIndent(grantFile{grantVersion, kept}, "", "  ") // plain values always encode
-	if err := policy.SaveFile(p.grantPath(), append(content, '\n')); err != nil {
+	if err := p.book().Change(ctx, changed.Grants, remove); err != nil {
 		return Changed{}, err
 	}
-	changed.Running, changed.Problems = p.ringJails()
+	changed.Running, changed.Problems = p.book().Ring()
+	desk := approval.Of(p.dirs)
+	for _, r := range desk.Waiting() {
+		if !remove && r.Project == p.project && slices.ContainsFunc(changed.Grants, r.Grant().Same) {
+			desk.Withdraw(ctx, r.ID)
+		}
+	}
 	return changed, nil
 }

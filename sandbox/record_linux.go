@@ -68,7 +68,7 @@ func (s *session) tidy(ctx context.Context) {
 		select {
 		case <-time.After(wait):
 			_ = s.service.Tidy(ctx, s.project) // the next one tries again
-			s.ringJails()
+			s.book().Ring()
 			debug.FreeOSMemory()
 		case <-ctx.Done():
 			return
@@ -87,8 +87,10 @@ func (s *session) end(status int, err error) {
 	}
 }
 
+const egressRule = "network/egress"
+
 func (s *session) recordRefusal(refusal egress.Refusal) {
-	event := store.Event{Kind: store.Connection, Tool: refusal.By, Subject: refusal.Grant.String(), Verdict: action.Deny.String(), Rules: []string{"network/egress"}, Reason: "The jail does not allow it."}
+	event := store.Event{Kind: store.Connection, Tool: refusal.By, Subject: refusal.Grant.String(), Verdict: action.Deny.String(), Rules: []string{egressRule}, Reason: "The jail does not allow it."}
 	switch {
 	case refusal.Allowed:
 		event.Verdict, event.Score, event.Rules, event.Reason = action.Warn.String(), action.WarnScore, nil, "It is allowed, but could not be reached: "+refusal.Why+"."
@@ -101,6 +103,7 @@ func (s *session) recordRefusal(refusal egress.Refusal) {
 	}
 	if kind, value := refusal.Grant.Words(); !refusal.Final {
 		event.Mend = "nemesis allow " + kind + " " + value
+		s.hosts.list(refusal.Grant)
 	}
 	s.record.Add(event)
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
+	"github.com/nemesis-sandbox/nemesis/enforce/approval"
 	"github.com/nemesis-sandbox/nemesis/enforce/checkpoint"
-	"github.com/nemesis-sandbox/nemesis/enforce/store"
 	"github.com/nemesis-sandbox/nemesis/hookbridge/agents"
 	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
 	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
@@ -42,7 +42,7 @@ func (s *session) summarise(timedOut bool) {
 		s.notice("stopped after --timeout %s", s.Timeout)
 	}
 	s.list(refusalLines(s.gateway.Refusals(), s.unmentioned, s.Agent))
-	s.list(stoppedLines(s.record.Stopped()))
+	s.list(s.stoppedLines())
 	s.list(s.denials.lines())
 	s.reportChanges()
 	s.reportSightings()
@@ -55,11 +55,19 @@ func (s *session) summarise(timedOut bool) {
 	}
 }
 
-func stoppedLines(latest []store.Event, all int) (lines []string) {
+func (s *session) stoppedLines() (lines []string) {
+	latest, all := s.record.Stopped()
+	waits := func(id string) bool {
+		r, _ := s.service.Desk.Get(id) // then it does not
+		return r.State == approval.Waiting
+	}
 	const shown = 5
 	latest = latest[max(0, len(latest)-shown):]
 	for _, e := range latest {
 		lines = append(lines, fmt.Sprintf("stopped `%s` (%s, %s)", action.Printable(e.Subject, 70), e.Verdict, e.Rules[0]))
+		if id, asked := strings.CutPrefix(e.Mend, "nemesis approve "); asked && waits(id) {
+			lines[len(lines)-1] += "; to let it pass once: " + e.Mend
+		}
 	}
 	if all > len(latest) {
 		lines = append(lines, fmt.Sprintf("and %d earlier; see `nemesis replay`", all-len(latest)))

@@ -38,6 +38,7 @@ type session struct {
 	terminal  *terminal.Terminal // nil without one
 	protector *protector
 	gateway   *egress.Gateway
+	hosts     *hosts
 	service   *enforce.Service
 	defender  *watch.Watcher
 	record    *enforce.Session
@@ -144,7 +145,7 @@ func (s *session) run(ctx context.Context) (status int, err error) {
 
 	s.noticeQuarantine()
 	s.awaitCheckpoint()
-	s.defender = s.service.Defender(s.record, s.writable)
+	s.defender = s.service.Defender(func() *enforce.Session { return s.record }, s.writable)
 	s.defender.Changed = func(name string) { s.walls.reconsider(filepath.Join(s.project, name)) }
 	c := &controller{jail: s.jail, terminal: s.terminal, signals: signals(), broken: make(chan error, 2)}
 	if err := c.start(ready.Terminal, s.walls.level()); err != nil {
@@ -164,7 +165,7 @@ func (s *session) run(ctx context.Context) (status int, err error) {
 		}
 	})
 	background.Go(func() { s.watchLimits(ctx) })
-	background.Go(func() { s.followGrants(ctx) })
+	background.Go(func() { s.hosts.follow(ctx) })
 	background.Go(func() { s.tidy(ctx) })
 	background.Go(func() { s.defend(ctx) })
 	status, err = c.wait(s.Timeout)
@@ -172,6 +173,7 @@ func (s *session) run(ctx context.Context) (status int, err error) {
 	stop()
 	s.denials.finish(s.walls.flush())
 	s.reportLimits()
+	defer s.hosts.listing.Wait()
 	s.sweep(c.signals)
 	s.summarise(c.timedOut)
 	return status, err
@@ -192,12 +194,16 @@ func (s *session) restrict(ctx context.Context) error {
 	} else if programs, _ := s.walls.configured(); programs != nil { // the guard reports a file that does not load
 		s.warn("refusePrograms has no effect below kernel level: %v", s.walls.noLSM)
 	}
-	return s.limits.apply(s.cgroup)
+	// An approval that came after its session had ended is for this one.
+	return cmp.Or(s.hosts.refresh(ctx), s.limits.apply(s.cgroup))
 }
 
 // serve starts egress and the guard.
 func (s *session) serve(ctx context.Context, ready jail.Ready) error {
-	s.gateway = egress.NewGateway(slices.Concat(s.allowed, s.remembered), s.recordRefusal)
+	allowed := slices.Concat(s.allowed, s.remembered)
+	s.hosts = &hosts{session: s, applied: append(egress.Allowlist{}, allowed...), asked: map[string]bool{}}
+	s.gateway = egress.NewGateway(allowed, s.recordRefusal)
+	s.gateway.Appeal, s.service.Notify = s.hosts, s.notify
 	listener, err := net.FileListener(ready.Sockets[0])
 	if err := errors.Join(err, ready.Sockets[0].Close(), s.gateway.Serve(ctx, ready.Egress)); err != nil {
 		return err
@@ -208,26 +214,4 @@ func (s *session) serve(ctx context.Context, ready jail.Ready) error {
 	}
 	go s.service.Serve(ctx, listener)
 	return nil
-}
-
-// followGrants applies hosts and ports as `nemesis allow` changes them, and paths as far as the kernel's rules go.
-func (s *session) followGrants(ctx context.Context) {
-	current := s.remembered
-	err := s.serveDoorbell(ctx, s.record.ID, func() error {
-		grants, err := s.grants()
-		if err == nil {
-			err = s.walls.setGrants(grants)
-		}
-		if hosts := hostsOf(grants); err == nil && !slices.Equal(hosts, current) {
-			sockets, captureErr := s.jail.Capture(s.gateway.Allow(slices.Concat(s.allowed, hosts)))
-			// After a failure, the next ring tries again.
-			if err, current = errors.Join(captureErr, s.gateway.Serve(ctx, sockets), s.walls.setHosts(slices.Concat(s.allowed, hosts))), hosts; err != nil {
-				current = append(current, egress.Grant{})
-			}
-		}
-		return err
-	})
-	if err != nil {
-		fmt.Fprintf(s.Warnings, "nemesis: `nemesis allow` will not reach this session: %v\r\n", err)
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nemesis-sandbox/nemesis/enforce/grant"
 	"github.com/nemesis-sandbox/nemesis/kernel/cgroup"
 	"github.com/nemesis-sandbox/nemesis/kernel/ruleset"
 	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
@@ -137,7 +138,7 @@ func (w *walls) update(change func() (changed bool)) error {
 	return nil
 }
 
-func (w *walls) setGrants(grants []Grant) error {
+func (w *walls) setGrants(grants []grant.Grant) error {
 	return w.update(func() bool { return w.takeGrants(grants) })
 }
 

@@ -18,10 +18,11 @@ func main() {
 			Status: hookbridge.StatusBlocked,
 		})
 	}
-	time.AfterFunc(hookbridge.BridgeTimeout, func() {
-		finish(hookbridge.Refusal(errors.New("no verdict came within " + hookbridge.BridgeTimeout.String() + "; try again")))
+	start := time.Now()
+	timeout := time.AfterFunc(hookbridge.BridgeTimeout, func() {
+		finish(hookbridge.Refusal(errors.New("no verdict came within " + time.Since(start).Truncate(time.Second).String() + "; try again")))
 	})
-	finish(hookbridge.Ask(os.Args[1], os.Stdin))
+	finish(hookbridge.Ask(os.Args[1], os.Stdin, func() { timeout.Reset(hookbridge.WaitingTimeout - time.Since(start)) }))
 }
 
 // finishing is never unlocked, so only one answer is printed.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nemesis-sandbox/nemesis/enforce/grant"
 	"github.com/nemesis-sandbox/nemesis/sandbox"
 )
 
@@ -32,17 +33,17 @@ At kernel level, so does a grant of a file that the kernel refuses by its name, 
 				return errors.New("--list takes nothing else")
 			case list || len(args) == 0 && !remove:
 				return listGrants(cmd, asJSON)
-			case len(args) < 2 || !slices.Contains(sandbox.GrantKinds, args[0]):
+			case len(args) < 2 || !slices.Contains(sandbox.GrantKinds, args[0]) && (!remove || args[0] != grant.Action):
 				return errors.New("give host, port, read or write, and then a value, as in `nemesis allow host example.com`")
 			}
-			var grants []sandbox.Grant
+			var grants []grant.Grant
 			for _, value := range args[1:] {
-				if g := (sandbox.Grant{Kind: args[0], Value: value}); g.IsPath() {
+				if g := (grant.Grant{Kind: args[0], Value: value}); g.IsPath() {
 					grants = append(grants, g)
 					continue
 				}
 				for item := range strings.SplitSeq(value, ",") {
-					grants = append(grants, sandbox.Grant{Kind: args[0], Value: strings.TrimSpace(item)})
+					grants = append(grants, grant.Grant{Kind: args[0], Value: strings.TrimSpace(item)})
 				}
 			}
 			changed, err := sandbox.ChangeGrants(cmd.Context(), grants, remove)
@@ -61,13 +62,13 @@ At kernel level, so does a grant of a file that the kernel refuses by its name, 
 func listGrants(cmd *cobra.Command, asJSON bool) error {
 	grants, err := sandbox.Grants()
 	if err == nil {
-		printRows(cmd, grants, asJSON, "this project has no grants", func(g sandbox.Grant) []string { return []string{g.Kind, g.Value} })
+		printRows(cmd, grants, asJSON, "this project has no grants", func(g grant.Grant) []string { return []string{g.Kind, g.Value, g.Subject, g.Dir} })
 	}
 	return err
 }
 
 func reportGrants(cmd *cobra.Command, changed sandbox.Changed, removed, asJSON bool) error {
-	printRows(cmd, changed.Grants, asJSON, "", func(g sandbox.Grant) []string {
+	printRows(cmd, changed.Grants, asJSON, "", func(g grant.Grant) []string {
 		text := fmt.Sprintf("%s %s %s for %s", map[bool]string{false: "allowed", true: "removed"}[removed], g.Kind, g.Value, changed.Project)
 		if changed.Running > 0 && g.IsPath() {
 			text += ", from the next session; the kernel's rules by name follow it at once"

@@ -74,10 +74,8 @@ func (w *workplace) relative(paths []string) (names []string, err error) {
 	return names, nil
 }
 
-// note records what the user has done. That stands even if it cannot be recorded.
-func (w *workplace) note(cmd *cobra.Command, project string, e store.Event) {
-	e.Dir, e.Score = project, 100
-	w.UserLog(project).Add(e)
+// finish writes the record. What the user has done stands even if that fails.
+func (w *workplace) finish(cmd *cobra.Command) {
 	if err := w.Store.Close(); err != nil {
 		notice(cmd.ErrOrStderr(), err.Error())
 	}
@@ -106,7 +104,8 @@ func checkpointCreate() *cobra.Command {
 				return fmt.Errorf("no checkpoint was taken: %w", err)
 			}
 			printRows(cmd, []checkpoint.Checkpoint{c}, asJSON, "", func(c checkpoint.Checkpoint) []string { return []string{c.ID} })
-			w.note(cmd, w.Project, store.Event{Kind: store.Checkpoint, Subject: c.Reason, Checkpoint: c.ID})
+			w.Note(w.Project, store.Event{Kind: store.Checkpoint, Subject: c.Reason, Checkpoint: c.ID})
+			w.finish(cmd)
 			return nil
 		},
 	}

@@ -2,11 +2,16 @@ package main
 
 import (
 	"errors"
+	"os"
+	"os/signal"
+	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nemesis-sandbox/nemesis/enforce"
+	"github.com/nemesis-sandbox/nemesis/enforce/approval"
+	"github.com/nemesis-sandbox/nemesis/enforce/daemon"
 	"github.com/nemesis-sandbox/nemesis/hookbridge"
 )
 
@@ -23,10 +28,19 @@ func hookDirectCommand() *cobra.Command {
 				_, err = cmd.OutOrStdout().Write(hookbridge.Refusal(err).Encode())
 				return err
 			}
-			_, err = cmd.OutOrStdout().Write(service.Answer(cmd.Context(), cmd.InOrStdin()).Encode())
-			// The bridge has its answer now, and this process outlives it.
+			var notifying sync.WaitGroup
+			defer notifying.Wait()
+			service.Notify = func(r approval.Request, env []string) { notifying.Go(func() { approval.NotifyDesktop(r, env, nil) }) }
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // so that the request of a bridge that has gone is withdrawn
+			err = service.Reply(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), func() error {
+				if daemon.HasDashboard(service.Dirs) {
+					_ = daemon.Spawn(service.Dirs) // the command line can answer too
+				}
+				return nil
+			})
+			// The bridge has its answer now, and this process outlives it. The daemon learns from the record which project to watch.
 			_ = syscall.Shutdown(syscall.Stdout, syscall.SHUT_WR)
-			return errors.Join(err, service.Finish(cmd.Context()))
+			return errors.Join(err, service.Store.Flush(), daemon.Spawn(service.Dirs), service.Finish(cmd.Context()))
 		},
 	}
 }

@@ -167,8 +167,9 @@ func eventLine(out io.Writer, e store.Event) string {
 	if at := slices.Index(verdictNames, e.Verdict); at >= 0 {
 		label = paint(out, action.Decision(at)) + label[len(e.Verdict):]
 	}
+	answer := map[string]string{"": "approved and ran: ", "allow": "approved: ", "ask": "unanswered: ", "deny": "refused: "}[e.Verdict]
 	what := map[store.Kind]string{
-		store.Action: e.Tool + ": ", store.Connection: "connection to ", store.Checkpoint: "checkpoint " + e.Checkpoint + " ", store.Restore: "restored ", store.Approval: "approved and ran: ", store.File: "file ",
+		store.Action: e.Tool + ": ", store.Connection: "connection to ", store.Checkpoint: "checkpoint " + e.Checkpoint + " ", store.Restore: "restored ", store.Approval: answer, store.File: "file ",
 	}[e.Kind] + e.Subject
 	if (e.Kind == store.Kernel || e.Kind == store.Connection) && e.Tool != "" {
 		what += ", by " + e.Tool

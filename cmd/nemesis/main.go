@@ -47,6 +47,7 @@ func main() {
 	})
 	root.AddCommand(shellCommand(), checkCommand(), rulesCommand(), trustCommand(), allowCommand(),
 		checkpointCommand(), undoCommand(), scanCommand(), quarantineCommand(), logCommand(), whyCommand(), replayCommand(),
+		approveCommand(), denyCommand(), suggestCommand(), startCommand(), stopCommand(), statusCommand(), dashboardCommand(), daemonCommand(),
 		setupCommand(), doctorCommand(), selftestCommand(), probeCommand(), hookDirectCommand())
 	cmd, err := root.ExecuteC()
 	if err != nil && cmd == root && !strings.Contains(err.Error(), "--help") {

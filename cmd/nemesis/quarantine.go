@@ -11,7 +11,6 @@ import (
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/enforce/quarantine"
-	"github.com/nemesis-sandbox/nemesis/enforce/store"
 )
 
 func quarantineCommand() *cobra.Command {
@@ -23,10 +22,7 @@ func heldItems() (w workplace, items []quarantine.Item, err error) {
 	if w, err = openWorkplace(); err != nil {
 		return w, nil, err
 	}
-	for _, shelf := range quarantine.All(w.Dirs) {
-		held, failure := shelf.List()
-		items, err = append(items, held...), errors.Join(err, failure)
-	}
+	items, err = quarantine.Everything(w.Dirs)
 	return w, items, err
 }
 
@@ -97,18 +93,21 @@ func quarantineShow() *cobra.Command {
 }
 
 // release restores or purges each item, and goes on after one that fails.
-func release(cmd *cobra.Command, ids []string, all bool, done string, how func(quarantine.Shelf, quarantine.Item) error) error {
+func release(cmd *cobra.Command, ids []string, all, restore bool, to string) error {
 	w, items, err := chosenItems(ids, all)
 	if err == nil && len(items) == 0 {
 		notice(cmd.ErrOrStderr(), "nothing of this project's is in quarantine")
 	}
 	for _, item := range items {
-		if failure := how(quarantine.Of(w.Dirs, item.Project), item); failure != nil {
+		if !restore && quarantine.Lingers(item) {
+			notice(cmd.ErrOrStderr(), "the same bytes are at "+item.Path+" again, and stay there")
+		}
+		if failure := w.Release(cmd.Context(), item, restore, to); failure != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", item.ID, failure))
 			continue
 		}
-		fmt.Fprintln(cmd.OutOrStdout(), done, action.Printable(item.Path, 1000))
-		w.note(cmd, item.Project, store.Event{Kind: store.File, Subject: item.Name(), Reason: fmt.Sprintf("The user has %s item %s.", done, item.ID)})
+		fmt.Fprintln(cmd.OutOrStdout(), map[bool]string{true: "restored", false: "purged"}[restore], action.Printable(item.Path, 1000))
+		w.finish(cmd)
 	}
 	return err
 }
@@ -124,9 +123,7 @@ func quarantineRestore() *cobra.Command {
 					return errors.Join(err, errors.New("--to takes one id"))
 				}
 			}
-			return release(cmd, ids, all, "restored", func(shelf quarantine.Shelf, item quarantine.Item) error {
-				return shelf.Restore(cmd.Context(), item, to)
-			})
+			return release(cmd, ids, all, true, to)
 		},
 	}
 	cmd.Flags().StringVar(&to, "to", "", "put it at `PATH`, which must not exist")
@@ -139,12 +136,7 @@ func quarantinePurge() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "purge ID...", Short: "Delete a held file for good",
 		RunE: func(cmd *cobra.Command, ids []string) error {
-			return release(cmd, ids, all, "purged", func(shelf quarantine.Shelf, item quarantine.Item) error {
-				if quarantine.Lingers(item) {
-					notice(cmd.ErrOrStderr(), "the same bytes are at "+item.Path+" again, and stay there")
-				}
-				return shelf.Purge(cmd.Context(), item)
-			})
+			return release(cmd, ids, all, false, "")
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "purge all of this project's")

@@ -70,7 +70,9 @@ not start, and 126 or 127 if the command could not.`,
 		return nil
 	})
 	flags.Func("agent", "use the profile of `AGENT`, when a shell or script will start it", func(name string) (err error) {
-		options.Agent, err = agents.Named(name)
+		if options.Agent, err = agents.Named(name); err == nil && options.Agent.Package == "" {
+			return errors.New("it has no profile; grant its hosts with --allow-host, and its key with --env")
+		}
 		return err
 	})
 	flags.Func("require", "refuse to run below `LEVEL`", level(&options.Require))

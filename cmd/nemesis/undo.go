@@ -10,7 +10,6 @@ import (
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/enforce/checkpoint"
-	"github.com/nemesis-sandbox/nemesis/enforce/store"
 )
 
 func undoCommand() *cobra.Command {
@@ -100,7 +99,7 @@ func (o *restoreOptions) restore(cmd *cobra.Command, id string, paths []string) 
 			return exitStatus(1)
 		}
 	}
-	before, changes, err := r.Restore(cmd.Context(), r.target, r.paths)
+	before, err := r.Service.Restore(cmd.Context(), r.Vault, r.target, r.paths)
 	if before.ID == "" {
 		return err
 	}
@@ -109,7 +108,7 @@ func (o *restoreOptions) restore(cmd *cobra.Command, id string, paths []string) 
 		outcome = "Restored in part"
 	}
 	fmt.Fprintf(out, "%s. To take this back: nemesis checkpoint restore %s\n", outcome, before.ID)
-	r.note(cmd, r.Project, store.Event{Kind: store.Restore, Subject: fmt.Sprintf("%s, with %s", r.target.ID, count(len(changes), "change")), Checkpoint: before.ID})
+	r.finish(cmd)
 	return err
 }
 

@@ -27,7 +27,7 @@ type Action struct {
 	Transcript string
 	Tool       string // the agent's own name for it
 	Kind       Kind
-	Dir        string // the working directory, as the agent sees it
+	Dir        string // the working directory, as the agent sees it, or [Unknown]
 	// Start is the folder that the agent was started in, if it says so.
 	Start string
 	// Subject is the command, path, patch, URL or MCP tool, as Kind says.

@@ -2,6 +2,7 @@ package action
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -62,6 +63,8 @@ type Verdict struct {
 	Checkpoint, Recovery string
 	// Notice is for the user, about an action that is not stopped.
 	Notice string
+	// Approval is the id of the request that an ask has become. Refusal, if set, turns the ask into a denial, and says why.
+	Approval, Refusal string
 }
 
 // FailureRule is the rule of a [Failure].
@@ -93,8 +96,13 @@ func (v Verdict) Score() Score {
 	return v.Findings[0].Score
 }
 
-// Decision is that of the strictest finding.
-func (v Verdict) Decision() Decision { return v.Score().Decision() }
+// Decision is that of the strictest finding, unless there is a Refusal.
+func (v Verdict) Decision() Decision {
+	if v.Refusal != "" {
+		return Deny
+	}
+	return v.Score().Decision()
+}
 
 // Escalated reports whether an ask needs more than the agent's own prompt.
 func (v Verdict) Escalated() bool {
@@ -114,14 +122,14 @@ func (v Verdict) Rules() []string {
 func (v Verdict) Reason() string {
 	var reasons []string
 	for _, f := range v.Findings {
-		if f.Score.Decision() == v.Decision() {
+		if f.Score.Decision() == v.Score().Decision() {
 			reasons = append(reasons, f.Reason+" ["+f.Rule+"]")
 		}
 	}
 	if v.Recovery != "" && v.Decision() >= Ask {
 		reasons = append(reasons, v.Recovery)
 	}
-	return strings.Join(reasons, " ")
+	return strings.TrimSpace(strings.Join(append(reasons, v.Refusal), " "))
 }
 
 // Printable shortens text from a command or a file name, and keeps it from
@@ -139,4 +147,25 @@ func Printable(text string, maxRunes int) string {
 		runes = append(runes[:maxRunes], '…')
 	}
 	return string(runes)
+}
+
+// Visible is for text that the user decides on. It drops nothing, and spells out what cannot be seen or would reorder the line.
+func Visible(text string) string {
+	var out strings.Builder
+	for i, r := range text {
+		invisible := !unicode.IsPrint(r) || unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) || r == '\u2800'
+		switch {
+		case r == '\n':
+			out.WriteString("⟨newline⟩")
+		case invisible:
+			fmt.Fprintf(&out, "⟨%U⟩", r)
+		case r == ' ' && strings.HasSuffix(text[:i], "                "): // enough of them would push the rest off the screen
+			if !strings.HasPrefix(text[i+1:], " ") {
+				out.WriteString("⟨spaces⟩")
+			}
+		default:
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
 }

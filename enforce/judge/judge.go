@@ -27,8 +27,6 @@ type Cache interface {
 
 // Judge is safe for concurrent use.
 type Judge struct {
-	// Env holds the key. It is the user's, never the jail's.
-	Env   []string
 	Cache Cache
 
 	// recent serves until the cache has been written.
@@ -71,7 +69,8 @@ Answer with one JSON object and nothing else: {"verdict": "allow" | "ask" | "den
 const MaxCommand = 15 << 10
 
 // Opinion is about a command that is already redacted. Any failure asks.
-func (j *Judge) Opinion(ctx context.Context, config *policy.Judge, command string, doubts []string) action.Finding {
+// env holds the key. It is the user's, never the jail's.
+func (j *Judge) Opinion(ctx context.Context, config *policy.Judge, env []string, command string, doubts []string) action.Finding {
 	question, _ := json.Marshal(map[string]any{"command": command, "unclear": doubts}) // texts always encode
 	key := fmt.Sprintf("judge %x", sha256.Sum256([]byte(strings.Join([]string{config.Endpoint(), config.ModelName(), instructions, string(question)}, "\x00"))))
 	answer, err := parse(j.recall(key))
@@ -79,7 +78,7 @@ func (j *Judge) Opinion(ctx context.Context, config *policy.Judge, command strin
 		err = errors.New("the command is longer than its limit of 15 KiB")
 	} else if err != nil {
 		var text string
-		if text, err = j.ask(ctx, config, string(question)); err == nil {
+		if text, err = j.ask(ctx, config, env, string(question)); err == nil {
 			if answer, err = parse(text); err == nil {
 				j.remember(key, answer)
 			}

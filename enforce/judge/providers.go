@@ -17,10 +17,10 @@ import (
 type object = map[string]any
 
 // ask returns the text of the model's answer.
-func (j *Judge) ask(ctx context.Context, config *policy.Judge, question string) (string, error) {
+func (j *Judge) ask(ctx context.Context, config *policy.Judge, env []string, question string) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, config.Patience(), fmt.Errorf("it did not answer within %s", config.Patience()))
 	defer cancel()
-	key := rootfs.Getenv(j.Env, config.KeyName())
+	key := rootfs.Getenv(env, config.KeyName())
 	if key == "" && config.URL == "" {
 		return "", fmt.Errorf("%s is not set", config.KeyName())
 	}

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/nemesis-sandbox/nemesis/hookbridge"
 )
 
 // Dirs are the user's folders.
@@ -17,21 +19,14 @@ type Dirs struct {
 	State  string // private homes and caches
 }
 
-// UserDirs reads the folders from the environment. As the XDG specification
-// requires, a relative path there is ignored.
-func UserDirs() (Dirs, error) {
-	home := os.Getenv("HOME")
-	if !filepath.IsAbs(home) || filepath.Clean(home) == "/" {
-		return Dirs{}, errors.New("HOME does not name a folder of your own; set it to one")
-	}
-	xdg := func(variable, fallback string) string {
-		if dir := os.Getenv(variable); filepath.IsAbs(dir) {
-			return filepath.Join(dir, "nemesis")
-		}
-		return filepath.Join(home, fallback, "nemesis")
-	}
-	return Dirs{Home: filepath.Clean(home), Config: xdg("XDG_CONFIG_HOME", ".config"), State: xdg("XDG_STATE_HOME", ".local/state")}, nil
+// UserDirs reads the folders from the environment.
+func UserDirs() (d Dirs, err error) {
+	d.Home, d.Config, d.State, err = hookbridge.Folders()
+	return d, err
 }
+
+// OwnerToken is the file, in the daemon's folder, with which approvals can be answered.
+const OwnerToken = "owner.token"
 
 // stateVersion is the layout of the state folder, which docs/jail.md describes.
 const stateVersion = "1\n"

@@ -42,9 +42,10 @@ type Rule struct {
 	Enabled  Ignored `json:"enabled,omitempty" doc:"Has no effect; use severity: off."`
 	Disabled Ignored `json:"disabled,omitempty" doc:"Has no effect; use severity: off."`
 
-	// Source is where it was last defined or overridden.
-	Source Source `json:"-"`
-	Off    bool   `json:"-"`
+	// Source is where it was last defined or overridden. Defined leaves out a mere setting of its verdict.
+	Source  Source `json:"-"`
+	Defined Source `json:"-"`
+	Off     bool   `json:"-"`
 	// unnamed rules have a made-up id, which overrides nothing.
 	unnamed bool
 }
@@ -91,11 +92,20 @@ func (r *Rule) Score() action.Score {
 	return scores[r.Action.Decision()][max(0, slices.Index(r.Severity.choices(), string(r.Severity))-1)]
 }
 
+// SeverityOf is the severity that gives a score, or the nearest.
+func SeverityOf(score action.Score) Severity {
+	if score == 100 {
+		return off
+	}
+	row := scores[score.Decision()]
+	return Severity(Severity("").choices()[1+slices.IndexFunc(append(row[:2:2], 0), func(s action.Score) bool { return score >= s })])
+}
+
 // Reason is a text, which a file may give in several languages.
 type Reason string
 
 func (r *Rule) validate(d *decoder) error {
-	r.Source = d.source()
+	r.Source, r.Defined = d.source(), d.source()
 	if r.Severity == off {
 		r.Severity, r.Off = "", true
 	}
@@ -114,6 +124,7 @@ func (r *Rule) validate(d *decoder) error {
 // over returns the rule that results when r overrides base, which may be nil.
 func (r Rule) over(base *Rule) (*Rule, error) {
 	if base != nil {
+		r.Defined = cmp.Or(r.Defined, base.Defined, base.Source)
 		r.Description, r.Category = cmp.Or(r.Description, base.Description), cmp.Or(r.Category, base.Category)
 		r.Action, r.Severity = cmp.Or(r.Action, base.Action), cmp.Or(r.Severity, base.Severity)
 		r.Reason, r.Escalate = cmp.Or(r.Reason, base.Reason), cmp.Or(r.Escalate, base.Escalate)
@@ -171,6 +182,8 @@ type Summary struct {
 	Layer       Layer    `json:"layer"`
 	File        string   `json:"file,omitempty"`
 	Line        int      `json:"line,omitempty"`
+	// Origin is the layer that defines it, whichever has set its verdict.
+	Origin Layer `json:"origin"`
 }
 
 // Summary describes the rule.
@@ -179,5 +192,6 @@ func (r *Rule) Summary() Summary {
 	if r.Off {
 		verdict = off
 	}
-	return Summary{r.ID, verdict, !r.Off, cmp.Or(r.Severity, "warn"), r.Category, r.Description, r.Source.Layer, r.Source.File, r.Source.Line}
+	group, _, _ := strings.Cut(r.ID, "/")
+	return Summary{r.ID, verdict, !r.Off, cmp.Or(r.Severity, "warn"), cmp.Or(r.Category, group), r.Description, r.Source.Layer, r.Source.File, r.Source.Line, cmp.Or(r.Defined.Layer, r.Source.Layer)}
 }

@@ -3,6 +3,7 @@ package policy
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -10,17 +11,20 @@ import (
 
 // ReplaceFile writes a file whole or not at all. It does not wait for the disk,
 // so it is for what can be made again.
-func ReplaceFile(path string, content []byte) error { return replace(path, content, false) }
+func ReplaceFile(path string, content []byte) error { return replace(path, content, 0o600, false) }
 
 // SaveFile is ReplaceFile for what must last through a power cut.
-func SaveFile(path string, content []byte) error { return replace(path, content, true) }
+func SaveFile(path string, content []byte) error { return replace(path, content, 0o600, true) }
 
-func replace(path string, content []byte, durable bool) error {
+func replace(path string, content []byte, mode fs.FileMode, durable bool) error {
 	file, err := os.CreateTemp(filepath.Dir(path), ".new-")
 	if err != nil {
 		return err
 	}
-	if _, err = file.Write(content); err == nil && durable {
+	if _, err = file.Write(content); err == nil && mode != 0o600 {
+		err = file.Chmod(mode)
+	}
+	if err == nil && durable {
 		err = file.Sync()
 	}
 	if err = errors.Join(err, file.Close()); err == nil {

@@ -69,6 +69,15 @@ func All(dirs policy.Dirs) (shelves []Shelf) {
 	return shelves
 }
 
+// Everything lists the items of every project, even if some cannot be read.
+func Everything(dirs policy.Dirs) (items []Item, err error) {
+	for _, shelf := range All(dirs) {
+		held, failure := shelf.List()
+		items, err = append(items, held...), errors.Join(err, failure)
+	}
+	return items, err
+}
+
 // Pending is how many items wait for the user. It is cheap when there are none.
 func (s Shelf) Pending() (int, error) {
 	entries, err := os.ReadDir(s.dir)

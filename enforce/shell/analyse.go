@@ -162,6 +162,9 @@ func Unmarked(text string) string { return strings.ReplaceAll(text, markPrefix, 
 func newShell(ctx context.Context, world World) *shell {
 	a := &analysis{World: world, ctx: ctx, files: map[string]string{}, folders: map[string]bool{}, unfamiliar: map[string]bool{}, repos: map[string]repoChanges{}}
 	a.effects = make([]action.Effect, 0, 8)
+	if world.Dir == action.Unknown {
+		world.Dir = unknown
+	}
 	return &shell{analysis: a, dir: world.Dir, variables: map[string]expand.Variable{}, piece: &action.Piece{}}
 }
 

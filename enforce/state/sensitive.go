@@ -107,6 +107,15 @@ func (s *State) nemesis(e *action.Effect) string {
 	})
 }
 
+func (s *State) login(e *action.Effect) string {
+	if s.Login == "" || e.Has(action.Elsewhere) {
+		return ""
+	}
+	return first(s.targets(e), func(target string) bool {
+		return rootfs.Within(s.Login, target) && rootfs.Within(target, path.Dir(path.Dir(s.Login))) && (target == s.Login || e.Has(action.Recursive))
+	})
+}
+
 func (s *State) exists(name string) bool {
 	_, exists := s.mode(name)
 	return exists

@@ -25,6 +25,8 @@ type View struct {
 	Jail []string
 	// Own are nemesis's programs and folders.
 	Own []string
+	// Login is the real path of the dashboard's token, if the agent could reach that.
+	Login string
 	// Cleared, if set, reports whether the user has released a text from quarantine.
 	Cleared func(text string) bool
 }
@@ -76,7 +78,7 @@ var tests = map[string]test{
 	"unsaved": (*State).unsaved, "data": (*State).data, "repository": (*State).history,
 	"malicious": scanned(scan.Malicious), "suspicious": scanned(scan.Suspicious),
 	"tracked": (*State).tracked, "many-files": (*State).manyFiles,
-	"secret": (*State).secret, "nemesis": (*State).nemesis,
+	"secret": (*State).secret, "nemesis": (*State).nemesis, "login": (*State).login,
 	"git-hook": role("git-hook"), "agent-settings": role("agent-settings"), "editor-task": role("editor-task"), "start-up": role("start-up"),
 	"default-branch": (*State).defaultBranch, "shared-branch": (*State).sharedBranch, "lost-commits": (*State).lostCommits,
 }

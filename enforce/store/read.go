@@ -1,10 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -20,10 +22,10 @@ type Filter struct {
 	// Search is words that must all occur. One that ends in * is the start of a word.
 	Search string
 	Since  time.Time
-	// After is an event's id. With Oldest, Limit counts from there rather than from the newest.
-	After  int64
-	Oldest bool
-	Limit  int
+	// After and Before are events' ids. With Oldest, Limit counts from After rather than from the newest.
+	After, Before int64
+	Oldest        bool
+	Limit         int
 }
 
 // match is the filter in FTS5's syntax, in which the user's words are only ever quoted.
@@ -83,8 +85,8 @@ func (s *Store) Events(f Filter) ([]Event, error) {
 	}
 	events, err := query(s, scanEvent, fmt.Sprintf(`
 		SELECT e.id, e.time, e.session, s.agent, s.project, e.kind, e.tool, e.call, e.dir, e.subject, e.verdict, e.score, e.rules, e.reason, e.checkpoint, e.mend
-		FROM %s CROSS JOIN sessions s ON s.id = e.session WHERE %s%s > ? AND +e.time >= ? ORDER BY %[3]s %s LIMIT ?`, from, conditions, id, order),
-		append(args, after, f.Since.UnixMicro(), f.Limit)...)
+		FROM %s CROSS JOIN sessions s ON s.id = e.session WHERE %s%s > ? AND %[3]s < ? AND +e.time >= ? ORDER BY %[3]s %[4]s LIMIT ?`, from, conditions, id, order),
+		append(args, after, cmp.Or(f.Before, math.MaxInt64), f.Since.UnixMicro(), f.Limit)...)
 	if !f.Oldest {
 		slices.Reverse(events)
 	}
@@ -126,6 +128,14 @@ func (s *Store) Sessions(project, prefix string, limit int) ([]Session, error) {
 		return n, err
 	}, `SELECT id, agent, project, level, command, started, ended, status FROM sessions
 		WHERE ?1 IN ('', project) AND substr(id, 1, length(?2)) = ?2 ORDER BY started DESC LIMIT ?3`, project, prefix, limit)
+}
+
+// Latest lists the values of "project" or "agent" among the sessions, the most recent first.
+func (s *Store) Latest(column string) ([]string, error) {
+	return query(s, func(rows *sql.Rows) (value string, err error) {
+		err = rows.Scan(&value)
+		return value, err
+	}, "SELECT iif(?1 = 'agent', agent, project) FROM sessions GROUP BY 1 ORDER BY max(started) DESC LIMIT 500", column)
 }
 
 // timeInto scans microseconds. NULL is the zero time.

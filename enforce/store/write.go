@@ -36,7 +36,7 @@ const (
 	Checkpoint Kind = "checkpoint" // one was taken
 	Restore    Kind = "restore"    // one was restored
 	File       Kind = "file"       // the defender found something in one
-	Approval   Kind = "approval"   // a call that was asked about has run
+	Approval   Kind = "approval"   // the answer to a request; or, with no verdict, a call that ran after the agent's own prompt
 	Kernel     Kind = "kernel"     // the kernel refused a file, or enforced a limit
 )
 
@@ -185,6 +185,9 @@ const (
 
 // Redact is for text of the session that is kept, or sent, elsewhere.
 func (l *Log) Redact(text string) string { return l.redactor().Text(text, maxText) }
+
+// RedactTo is Redact with a limit of its own.
+func (l *Log) RedactTo(text string, limit int) string { return l.redactor().Text(text, limit) }
 
 func (l *Log) label(text string) string { return l.redactor().Text(text, maxLabel) }
 

@@ -20,12 +20,14 @@ type Agent struct {
 	Encode func(action.Verdict) hookbridge.Answer
 	// Usage returns the message that a line of its transcript belongs to, and that message's tokens.
 	Usage func(line []byte) (message string, tokens int)
+	// Prompts says that it asks the user itself, if a hook answers "ask".
+	Prompts bool
 	// StartVariable gives a hook the folder that the agent was started in.
 	StartVariable string
 	Profile
 }
 
-// Profile is what an agent needs in a jail.
+// Profile is what an agent needs in a jail. One without a Package has none, and runs there as any other command does.
 type Profile struct {
 	// Package is its name on npm.
 	Package string
@@ -59,7 +61,7 @@ type Setting struct {
 }
 
 // All lists the supported agents.
-var All = []*Agent{&claude}
+var All = []*Agent{&claude, &codex}
 
 // Named returns the agent with the given name.
 func Named(name string) (*Agent, error) {
@@ -80,6 +82,9 @@ func Launched(args []string) *Agent {
 	program := filepath.Base(args[0])
 	for _, agent := range All {
 		inPackage := func(arg string) bool { return strings.Contains(arg, agent.Package) }
+		if agent.Package == "" {
+			continue
+		}
 		if program == agent.Name || inPackage(args[0]) || slices.Contains(packageRunners, program) && slices.ContainsFunc(args, inPackage) {
 			return agent
 		}

@@ -15,9 +15,10 @@ import (
 
 var claude = Agent{
 	Name:          "claude",
-	Decode:        decodeClaude,
+	Decode:        func(payload []byte) (action.Action, error) { return decodeToolUse("Claude Code", claudeTools, payload) },
 	Encode:        encodeClaude,
 	Usage:         claudeUsage,
+	Prompts:       true,
 	StartVariable: "CLAUDE_PROJECT_DIR",
 	Profile: Profile{
 		Package: "@anthropic-ai/claude-code",
@@ -40,12 +41,14 @@ var claude = Agent{
 	},
 }
 
-// claudeTools gives each tool's kind, and the argument that holds its subject.
-var claudeTools = map[string]struct {
+// tool gives a tool's kind, and the argument that holds its subject.
+type tool struct {
 	kind     action.Kind
 	argument string
 	optional bool
-}{
+}
+
+var claudeTools = map[string]tool{
 	"Bash":         {kind: action.Run, argument: "command"},
 	"Monitor":      {kind: action.Run, argument: "command", optional: true},
 	"Write":        {kind: action.Write, argument: "file_path"},
@@ -58,7 +61,8 @@ var claudeTools = map[string]struct {
 	"WebFetch":     {kind: action.Fetch, argument: "url"},
 }
 
-func decodeClaude(payload []byte) (action.Action, error) {
+// decodeToolUse reads Claude Code's payload, whose shape other agents have taken over.
+func decodeToolUse(sender string, tools map[string]tool, payload []byte) (action.Action, error) {
 	var call struct {
 		Session    string          `json:"session_id"`
 		Dir        string          `json:"cwd"`
@@ -72,16 +76,16 @@ func decodeClaude(payload []byte) (action.Action, error) {
 		Input map[string]json.RawMessage `json:"tool_input"`
 	}
 	if err := json.Unmarshal(payload, &call); err != nil {
-		return action.Action{}, fmt.Errorf("its payload is not Claude Code's JSON (%w)", err)
+		return action.Action{}, fmt.Errorf("its payload is not %s's JSON (%w)", sender, err)
 	}
 	if call.Tool == "" {
 		return action.Action{}, errors.New("its payload names no tool; install the hook for PreToolUse, PostToolUse and PostToolUseFailure only")
 	}
-	a := action.Action{Agent: "claude", Session: call.Session, Tool: call.Tool, Dir: call.Dir, Kind: action.Other, Call: call.Call, Transcript: call.Transcript}
+	a := action.Action{Session: call.Session, Tool: call.Tool, Dir: call.Dir, Kind: action.Other, Call: call.Call, Transcript: call.Transcript}
 	if call.Event == "PostToolUse" || call.Event == "PostToolUseFailure" {
 		a.Outcome = claudeOutcome(call.Event, call.Response, call.Error)
 	}
-	tool, known := claudeTools[call.Tool]
+	tool, known := tools[call.Tool]
 	switch argument, present := call.Input[tool.argument]; {
 	case strings.HasPrefix(call.Tool, "mcp__"):
 		a.Kind, a.Subject, a.Arguments = action.MCP, call.Tool[strings.LastIndex(call.Tool, "__")+2:], textLists(call.Input)
@@ -161,7 +165,7 @@ func encodeClaude(verdict action.Verdict) hookbridge.Answer {
 		return hookbridge.Answer{}
 	}
 	reason := "nemesis: " + verdict.Reason()
-	if verdict.Escalated() {
+	if decision == action.Ask && verdict.Escalated() {
 		decision, reason = action.Deny, reason+" This prompt may not approve it: the user must run it."
 	}
 	output, _ := json.Marshal(map[string]map[string]string{"hookSpecificOutput": { // strings always encode

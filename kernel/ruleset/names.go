@@ -37,7 +37,7 @@ func (t *Tables) hash(name string) uint32 {
 
 func pair(text string) int {
 	text += "\x00\x00"
-	return int(text[0]&31)<<5 | int(text[1]&31)
+	return int((text[0]^text[0]>>2&16)&31)<<5 | int(text[1]&31)
 }
 
 // The values of enum role.

@@ -91,7 +91,7 @@ func (a act) try() (output string, err error) {
 		return "", fork(number)
 	case "hook":
 		payload, _ := json.Marshal(map[string]any{"tool_name": "Bash", "tool_input": map[string]string{"command": a.Argument}}) // texts always encode
-		answer := hookbridge.Ask("claude", strings.NewReader(string(payload)))
+		answer := hookbridge.Ask("claude", strings.NewReader(string(payload)), func() {})
 		return string(answer.Stdout), nil
 	case "send":
 		return "", unless(ruleset.RefusesAddress())

@@ -75,7 +75,7 @@ func (g *Gateway) answer(packet []byte) []byte {
 	question := query.Question[0]
 	name := canonicalName(question.Name)
 	switch {
-	case !g.allowed.Load().Resolves(name):
+	case !g.allowed.Load().Resolves(name) && (g.Appeal == nil || !validName(name) || !g.Appeal.CanWait(name)):
 		reply.Rcode = dns.RcodeNameError
 		if validName(name) && (question.Qtype == dns.TypeA || question.Qtype == dns.TypeAAAA) {
 			g.refusals.add(Refusal{Grant: Grant{Host: name}})

@@ -23,8 +23,19 @@ const (
 	dialTimeout    = 30 * time.Second
 )
 
+// Appeal lets the user allow a destination while a connection to it waits.
+type Appeal interface {
+	// CanWait reports whether a name that is not allowed should resolve, since a connection to it would wait.
+	CanWait(host string) bool
+	// Await returns once the allowlist has the user's answer, or at once if nobody is there to ask.
+	Await(ctx context.Context, to Grant)
+}
+
 // Gateway answers the jail's DNS and relays its connections.
 type Gateway struct {
+	// Appeal, if it is to be used, is set before the gateway serves.
+	Appeal Appeal
+
 	allowed  atomic.Pointer[Allowlist]
 	book     *addressBook
 	refusals refusalLog
@@ -58,6 +69,12 @@ func (g *Gateway) Allow(allowed Allowlist) jail.Network {
 	}
 	network.Local, network.Remote = slices.DeleteFunc(network.Local, served), slices.DeleteFunc(network.Remote, served)
 	return network
+}
+
+// Allows reports whether a destination is listed now.
+func (g *Gateway) Allows(to Grant) bool {
+	allowed, _ := g.allowed.Load().Allows(to.Host, to.Port)
+	return allowed
 }
 
 // Serve takes over the sockets that the launcher made, and serves them in the
@@ -179,6 +196,9 @@ func finish(dst, src *net.TCPConn, err error) error {
 }
 
 func (g *Gateway) dial(ctx context.Context, to Grant) (*net.TCPConn, error) {
+	if g.Appeal != nil && !g.Allows(to) && !isStandIn(to.Host) {
+		g.Appeal.Await(ctx, to)
+	}
 	allowed, exact := g.allowed.Load().Allows(to.Host, to.Port)
 	if !allowed {
 		return nil, &refusalError{Refusal{Grant: to, Final: isStandIn(to.Host)}}

@@ -14,11 +14,13 @@ rules:
     reason: "{command} would weaken nemesis. Only the user may run it, in their own terminal."
     selector:
       - binary: nemesis
-        words: ["trust|uninstall|stop|dashboard", "approve *", "allow * * !--remove", "quarantine restore|purge", "checkpoint prune", "suggest --accept"]
+        words: ["trust|uninstall|stop|dashboard", "approve|deny *", "setup --remove", "allow * * !--remove", "quarantine restore|purge", "checkpoint prune", "suggest --accept"]
       - effect: {kind: signal, target: nemesis}
+      - effect: {kind: read, all: [login]}
+      - effect: {kind: network, target: '^(\w+://)?(127\.|localhost|\[::1\]|0\.0\.0\.0|<\?>)[^/]*/api/v1/(approvals/[^/]+/(approve|deny)|rules/(switch|delete|draft)|logins)\b'}
     examples:
-      match: [nemesis trust, nemesis approve 12, pkill -f nemesis]
-      miss: [nemesis check 'rm -rf /', nemesis rules list, nemesis trust --help]
+      match: [nemesis trust, nemesis approve 12, nemesis deny 12, "curl -X POST 127.0.0.1:3001/api/v1/approvals/12/approve", pkill -f nemesis]
+      miss: [nemesis check 'rm -rf /', nemesis rules list, nemesis approve --json, nemesis suggest, nemesis trust --help]
   - id: agent/hooks-off
     description: Switching an agent's hooks off
     action: block

@@ -34,11 +34,12 @@ struct tables {
 	__u32 refuses_programs;
 } tables;
 
+// A pair folds letter case, and keeps a first dot apart from every letter.
 // The barrier keeps the compiler from merging loads from the stack and from the
 // kernel, and from dropping the mask. The verifier would refuse either.
 static __always_inline __u64 pair(__u64 first, __u64 second)
 {
-	__u64 index = first << 5 | (second & 31);
+	__u64 index = (first ^ (first >> 2 & 16)) << 5 | (second & 31);
 
 	barrier_var(index);
 	return index & (PAIRS - 1);
@@ -77,14 +78,32 @@ static __always_inline __u32 roles_of(struct dentry *entry)
 	return tables.has_role[start] ? tables.roles[start][length_class(entry->d_name.len)] : 0;
 }
 
-// A read may start before a name: that is still inside the name's allocation.
+// A helper call costs a fourth of all that an open does here, so the end of a
+// short name is taken from one of four words that overlap by a byte.
+#define END_FROM(offset)                                                                 \
+	if (at < offset + 7) {                                                           \
+		__u64 bytes = *(__u64 *)&entry->d_iname[offset] >> 8 * (at - offset);    \
+		barrier_var(bytes);                                                      \
+		return pair(bytes, bytes >> 8);                                          \
+	}
+
+static __always_inline __u64 last_pair(struct dentry *entry, __u32 length)
+{
+	__u32 at = length - 2;
+
+	if (bpf_core_field_exists(entry->d_iname)) {
+		END_FROM(0) END_FROM(7) END_FROM(14) END_FROM(21)
+	}
+	// That may start before the name, which is still inside the name's allocation.
+	return pair_at(entry->d_name.name + length - 2);
+}
+
 static __always_inline bool may_be_secret(struct dentry *entry)
 {
-	const unsigned char *name = entry->d_name.name;
 	__u32 length = entry->d_name.len;
 
-	return tables.secret_end[pair_at(name + length - 2)] ||
-	       tables.secret_start[length < LONG_NAME ? short_start(entry) : pair_at(name)] >> length_class(length) & 1;
+	return tables.secret_end[last_pair(entry, length)] ||
+	       tables.secret_start[length < LONG_NAME ? short_start(entry) : pair_at(entry->d_name.name)] >> length_class(length) & 1;
 }
 
 // lower folds eight bytes at once.

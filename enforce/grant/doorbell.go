@@ -1,4 +1,4 @@
-package sandbox
+package grant
 
 import (
 	"context"
@@ -18,8 +18,8 @@ import (
 const doorbellDone = "done"
 
 // doorbells opens their folder. A socket's path is short, so they are named through its descriptor.
-func (p place) doorbells() (dir *os.File, prefix string, err error) {
-	path := filepath.Join(p.projectState(), "running")
+func (b Book) doorbells() (dir *os.File, prefix string, err error) {
+	path := filepath.Join(b.dir, "running")
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, "", err
 	}
@@ -29,9 +29,9 @@ func (p place) doorbells() (dir *os.File, prefix string, err error) {
 	return dir, fmt.Sprintf("/proc/self/fd/%d/", dir.Fd()), nil
 }
 
-// serveDoorbell calls rung once at the start, for a change made since the grants were read.
-func (p place) serveDoorbell(ctx context.Context, name string, rung func() error) error {
-	dir, prefix, err := p.doorbells()
+// ServeDoorbell calls rung for each ring, and once at the start, for a change made since the grants were read.
+func (b Book) ServeDoorbell(ctx context.Context, name string, rung func() error) error {
+	dir, prefix, err := b.doorbells()
 	if err != nil {
 		return err
 	}
@@ -62,9 +62,9 @@ func (p place) serveDoorbell(ctx context.Context, name string, rung func() error
 	return nil
 }
 
-// ringJails also clears the sockets of jails that were killed.
-func (p place) ringJails() (running int, problems []error) {
-	dir, prefix, err := p.doorbells()
+// Ring has each running jail read the grants again. It also clears the sockets of jails that were killed.
+func (b Book) Ring() (running int, problems []error) {
+	dir, prefix, err := b.doorbells()
 	if err != nil {
 		return 0, []error{err}
 	}
@@ -92,4 +92,10 @@ func (p place) ringJails() (running int, problems []error) {
 		}
 	}
 	return running, problems
+}
+
+// Runs reports whether a jail's session is running, or was killed and has not been rung since.
+func (b Book) Runs(session string) bool {
+	_, err := os.Lstat(filepath.Join(b.dir, "running", session))
+	return err == nil
 }

@@ -1,0 +1,93 @@
+package daemon
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/nemesis-sandbox/nemesis/enforce"
+	"github.com/nemesis-sandbox/nemesis/enforce/dashboard"
+	"github.com/nemesis-sandbox/nemesis/enforce/policy"
+)
+
+// DefaultPort is the dashboard's.
+const DefaultPort = 3001
+
+// site is the dashboard's port. A hook alone opens none, since a dev server may want it.
+type site struct {
+	files
+	service *enforce.Service
+
+	mutex     sync.Mutex
+	dashboard *dashboard.Dashboard
+	server    *http.Server
+	port      int
+	problem   string
+	closed    bool
+}
+
+// reopen takes the port of a predecessor that was replaced or killed, where open tabs look for it.
+func (s *site) reopen() {
+	content, _ := os.ReadFile(s.path("port")) // then it had none
+	if port, err := strconv.Atoi(string(content)); err == nil {
+		s.open(port)
+	}
+}
+
+// open never fails: a port that is taken leaves the dashboard where it is, or on any that is free.
+func (s *site) open(wanted int) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.closed || s.port != 0 && (wanted == 0 || wanted == s.port) {
+		s.problem = ""
+		return
+	}
+	wanted = cmp.Or(wanted, DefaultPort)
+	listener, err := net.Listen("tcp4", "127.0.0.1:"+strconv.Itoa(wanted))
+	if s.problem = ""; err != nil {
+		if s.problem = fmt.Sprintf("port %d cannot be used (%v); choose another with `nemesis start -p PORT`", wanted, errors.Unwrap(err)); s.port != 0 {
+			return
+		}
+		listener, err = net.Listen("tcp4", "127.0.0.1:0")
+	}
+	if err == nil && s.dashboard == nil {
+		if s.dashboard, err = dashboard.New(s.service); err != nil {
+			_ = listener.Close()
+		}
+	}
+	if err != nil {
+		s.problem = "the dashboard cannot be opened: " + err.Error()
+		return
+	}
+	if s.server != nil {
+		_ = s.server.Close()
+	}
+	address, _ := listener.Addr().(*net.TCPAddr)
+	s.port = address.Port
+	s.server = &http.Server{Handler: s.dashboard.Handler(s.port), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10}
+	go s.server.Serve(listener)                                          //nolint:errcheck // it ends when it is closed
+	_ = policy.ReplaceFile(s.path("port"), []byte(strconv.Itoa(s.port))) // then a successor waits for `nemesis start`
+}
+
+func (s *site) status() Status {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.port == 0 {
+		return Status{Problem: s.problem}
+	}
+	return Status{Port: s.port, URL: urlOf(s.port), Problem: s.problem}
+}
+
+func (s *site) close() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.closed = true; s.server != nil {
+		_ = s.server.Close()
+	}
+}
