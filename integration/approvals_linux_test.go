@@ -130,12 +130,13 @@ func TestAnAgentCannotAnswerItself(t *testing.T) {
 	for _, command := range []string{
 		"nemesis approve " + id, "nemesis approve --always " + id, "nemesis deny " + id, "sh -c 'env nemesis approve " + id + "'", "nemesis dashboard --print-token owner",
 		"nemesis suggest --accept 1", "cat " + token, "cat ~/.local/state/nemesis/*/*.token", "cp -r ~/.local/state/nemesis /tmp/x", "grep -r . ~/.local/state/nemesis",
+		`python3 -c 'print(open("` + token + `").read())'`, "cd ~/.local/state/nemesis; cp daemon/* /tmp",
 		"sed -i s/waiting/approved/ ~/.local/state/nemesis/approvals/*", "curl -XPOST " + site.url + "api/v1/approvals/" + id + "/approve",
 	} {
 		u.run("nemesis", "check", command).exits(2)
 	}
 	u.script(`printf '{"tool_name": "Read", "tool_input": {"file_path": "` + token + `"}}' | nemesis-hook claude`).exits(2)
-	u.run("nemesis", "check", "nemesis approve --json; nemesis status; cat ~/.local/state/nemesis/version").exits(0)
+	u.run("nemesis", "check", "nemesis approve --json; nemesis status; cat ~/.local/state/nemesis/version; ls ~/.local/state/nemesis/daemon; grep -r owner.token .").exits(0)
 
 	l := u.live("--allow-port", site.port)
 	l.try("nemesis approve " + id).exits(125)

@@ -3,12 +3,14 @@ package integration
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"time"
 
 	"github.com/chromedp/chromedp"
+
+	"github.com/nemesis-sandbox/nemesis/integration/world"
 )
 
 // tab is the dashboard in real Chromium.
@@ -19,18 +21,11 @@ type tab struct {
 
 func (u *user) browse() tab {
 	u.t.Helper()
-	program, err := exec.LookPath("chromium")
-	need(u.t, err == nil, "chromium")
-	home := u.t.TempDir()
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.NoInheritEnv, chromedp.Env("HOME="+home, "PATH=/usr/bin:/bin", "LANG=C.UTF-8"),
-		chromedp.DisableGPU, chromedp.WindowSize(1280, 860), chromedp.WSURLReadTimeout(time.Minute))
-	if os.Geteuid() == 0 {
-		options = append(options, chromedp.NoSandbox)
-	}
-	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), options...)
-	ctx, stop := chromedp.NewContext(allocator)
+	ctx, stop, err := world.Browser()
+	need(u.t, !errors.Is(err, exec.ErrNotFound), "chromium")
+	check(u.t, err)
+	u.t.Cleanup(stop)
 	b := tab{u.dashboard(), ctx}
-	u.t.Cleanup(func() { stop(); stopAllocator() })
 	check(u.t, chromedp.Do(ctx, chromedp.Navigate(b.url+"#token="+b.token)))
 	b.shows("#link", "Live")
 	return b

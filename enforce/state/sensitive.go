@@ -107,12 +107,32 @@ func (s *State) nemesis(e *action.Effect) string {
 	})
 }
 
+// These say no more of a file than its name.
+var listers = []string{"ls", "cd", "stat", "test", "[", "du", "echo"}
+
+// archivers take all that is in a folder.
+var archivers = []string{"cp", "rsync", "scp", "tar", "zip", "7z", "ditto", "cpio", "ln"}
+
 func (s *State) login(e *action.Effect) string {
 	if s.Login == "" || e.Has(action.Elsewhere) {
 		return ""
 	}
-	return first(s.targets(e), func(target string) bool {
-		return rootfs.Within(s.Login, target) && rootfs.Within(target, path.Dir(path.Dir(s.Login))) && (target == s.Login || e.Has(action.Recursive))
+	folder := path.Dir(s.Login)
+	holds := func(target string) bool {
+		return rootfs.Within(s.Login, target) && rootfs.Within(target, path.Dir(path.Dir(folder)))
+	}
+	if e.Kind != action.Runs {
+		return first(s.targets(e), holds)
+	}
+	if slices.Contains(listers, path.Base(e.Binary)) {
+		return ""
+	}
+	return first(e.Args, func(arg string) bool {
+		if !path.IsAbs(absolute(e.Dir, arg)) || !strings.Contains(arg, "nemesis") && !rootfs.Within(e.Dir, path.Dir(folder)) {
+			return false
+		}
+		target := s.real(absolute(e.Dir, arg), true)
+		return strings.Contains(arg, folder) || rootfs.Within(target, folder) || holds(target) && slices.Contains(archivers, path.Base(e.Binary))
 	})
 }
 

@@ -19,7 +19,7 @@ const codexPackage = "@openai/codex@0.177.4"
 
 func main() {
 	bin := flag.String("bin", "bin", "the folder that holds nemesis")
-	only := flag.String("only", "", "run only the groups that match this: start, hook, egress, work, memory, checkpoint, record, scan")
+	only := flag.String("only", "", "run only the groups that match this: start, hook, egress, work, memory, checkpoint, record, dashboard, scan")
 	flag.Parse()
 	status, err := 0, world.Settle()
 	switch {
@@ -58,7 +58,7 @@ func prepare(dir, bin string) error {
 	if err := errors.Join(err, os.Mkdir(dir+"/bin", 0o755), os.Symlink(codex[0], dir+"/bin/codex")); err != nil {
 		return err
 	}
-	return exec.Command("install", "-m", "755", self, bin+"/nemesis", bin+"/nemesis-hook", bin+"/nemesis-jail", dir+"/bin").Run()
+	return exec.Command("install", "-m", "755", self, bin+"/nemesis", bin+"/nemesis-hook", bin+"/nemesis-jail", bin+"/nemesis-helper", dir+"/bin").Run()
 }
 
 func measure(only string) error {
@@ -70,13 +70,14 @@ func measure(only string) error {
 	for _, group := range []struct {
 		name string
 		run  func(*world.User) error
-	}{{"start", startUp}, {"hook", hook}, {"egress", egress}, {"work", work}, {"memory", memory}, {"checkpoint", checkpoints}, {"record", record}, {"scan", defender}} {
+	}{{"start", startUp}, {"hook", hook}, {"egress", egress}, {"work", work}, {"memory", memory}, {"checkpoint", checkpoints}, {"record", record}, {"dashboard", dashboard}, {"scan", defender}} {
 		if !chosen.MatchString(group.name) {
 			continue
 		}
 		user, err := world.NewUser(false)
 		if err == nil {
 			err = group.run(user)
+			_, _ = output(user, "nemesis", "stop") // or it ends with the world's folder
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", group.name, err)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/nemesis-sandbox/nemesis/enforce"
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
+	"github.com/nemesis-sandbox/nemesis/enforce/daemon"
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
 	"github.com/nemesis-sandbox/nemesis/enforce/store"
 )
@@ -34,7 +35,7 @@ type check struct {
 
 // Examine runs every check, whatever becomes of the others.
 func Examine(ctx context.Context) (rows []Row) {
-	for _, c := range slices.Concat(kernelChecks, []check{{"store", false, checkStore}, {"rules", false, checkRules}}) {
+	for _, c := range slices.Concat(kernelChecks, []check{{"store", false, checkStore}, {"rules", false, checkRules}, {"daemon", true, checkDaemon}}) {
 		ctx, cancel := context.WithTimeout(ctx, time.Minute)
 		detail, err := c.run(ctx)
 		if cancel(); err != nil {
@@ -78,4 +79,21 @@ func checkRules(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("even `true` is stopped: %s", verdict.Reason())
 	}
 	return fmt.Sprintf("%d rules load, and stop `%s`", len(rules.Rules), wreck), nil
+}
+
+// checkDaemon starts none.
+func checkDaemon(context.Context) (string, error) {
+	dirs, err := policy.UserDirs()
+	if err != nil {
+		return "", err
+	}
+	switch status, err := daemon.Ask(dirs); {
+	case err != nil:
+		return "", err
+	case status.Problem != "" && status.URL == "":
+		return "", errors.New(status.Problem)
+	case status.Running:
+		return fmt.Sprintf("process %d answered", status.PID), nil
+	}
+	return "none is running; the next hook starts one", nil
 }

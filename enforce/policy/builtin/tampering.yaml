@@ -16,7 +16,7 @@ rules:
       - binary: nemesis
         words: ["trust|uninstall|stop|dashboard", "approve|deny *", "setup --remove", "allow * * !--remove", "quarantine restore|purge", "checkpoint prune", "suggest --accept"]
       - effect: {kind: signal, target: nemesis}
-      - effect: {kind: read, all: [login]}
+      - effect: {kind: [read, run], all: [login]}
       - effect: {kind: network, target: '^(\w+://)?(127\.|localhost|\[::1\]|0\.0\.0\.0|<\?>)[^/]*/api/v1/(approvals/[^/]+/(approve|deny)|rules/(switch|delete|draft)|logins)\b'}
     examples:
       match: [nemesis trust, nemesis approve 12, nemesis deny 12, "curl -X POST 127.0.0.1:3001/api/v1/approvals/12/approve", pkill -f nemesis]
