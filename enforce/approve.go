@@ -3,12 +3,9 @@ package enforce
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
@@ -16,6 +13,7 @@ import (
 	"github.com/nemesis-sandbox/nemesis/enforce/budget"
 	"github.com/nemesis-sandbox/nemesis/enforce/grant"
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
+	"github.com/nemesis-sandbox/nemesis/enforce/state"
 	"github.com/nemesis-sandbox/nemesis/enforce/store"
 )
 
@@ -27,32 +25,16 @@ type Caller struct {
 	Hold func() error
 }
 
-// ErrHandOver, from [Caller.Hold], ends the wait but leaves the request, which the caller will take to another process.
+// ErrHandOver is an error of [Caller.Hold] that ends the wait but leaves the request, which the caller will take to another process.
 var ErrHandOver = errors.New("the guard is ending")
 
 // maxHeld bounds the calls that one process keeps waiting.
 const maxHeld = 64
 
-// ActionKey names an exact action in an exact folder.
-func ActionKey(a action.Action) string {
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %#v %#v", filepath.Clean(a.Dir), a.Kind, a.Subject, a.Edits, a.Arguments)))
-}
-
-// approvalKey also covers what the action would do, so that a script cannot be changed once it is approved.
-func (s *Service) approvalKey(a action.Action, trace *Trace) string {
-	hash := sha256.New()
-	fmt.Fprintf(hash, "%s %q %t", ActionKey(a), trace.facts.Project, s.jail != nil)
-	for i := range trace.Effects {
-		e := &trace.Effects[i]
-		fmt.Fprintf(hash, "%q %d %q %q %q %q", e.Kind, e.Traits, e.Dir, e.Target, e.Binary, e.Args)
-	}
-	return fmt.Sprintf("%x", hash.Sum(nil))
-}
-
 // recall looks for an open request. Repeating an action for its sake is no sign
 // of an agent that will not take no, so what the chains newly make of that is dropped.
 func (s *Service) recall(a action.Action, trace *Trace) {
-	trace.key = s.approvalKey(a, trace)
+	s.bind(a, trace)
 	var open bool
 	if trace.request, open = s.Desk.Open(trace.key); open {
 		rest := trace.Verdict
@@ -84,10 +66,9 @@ func (s *Service) permitted(ctx context.Context, a action.Action, trace Trace) (
 		return action.Failure(errors.New("another call has used its approval; try again")), true
 	} else if trace.Verdict.Decision() == action.Ask {
 		grants, _ := grant.Of(s.Dirs, trace.facts.Project).List() // then it asks
-		key := ActionKey(a)
 		// A checkpoint that fails, or a budget that is spent, is new each time.
 		lasting := !slices.ContainsFunc(trace.Verdict.Findings, func(f action.Finding) bool { return f.Rule == CheckpointRule || f.Rule == budget.Rule })
-		if at := slices.IndexFunc(grants, func(g grant.Grant) bool { return g.Key == key && covers(g.Rules, trace.Verdict) }); at >= 0 && lasting {
+		if at := slices.IndexFunc(grants, func(g grant.Grant) bool { return g.Key == trace.grantKey && covers(g.Rules, trace.Verdict) }); at >= 0 && lasting {
 			why = "The user allows it in this project, by grant " + grants[at].Value + "."
 		}
 	}
@@ -115,7 +96,7 @@ func (s *Service) ask(ctx context.Context, session *Session, a action.Action, ca
 	if verdict.Approval = request.ID; isNew && s.Notify != nil {
 		s.Notify(request, s.env)
 	}
-	if !wait {
+	if !wait && request.State == approval.Waiting {
 		verdict.Refusal = "Only the user can let it pass, with `nemesis approve " + request.ID + "` in their own terminal. Ask them, and then repeat this call exactly."
 		return s.record(session, a, received, verdict)
 	}
@@ -147,29 +128,6 @@ func (s *Service) ask(ctx context.Context, session *Session, a action.Action, ca
 	return verdict
 }
 
-func (s *Service) requestFor(session *Session, a action.Action, trace Trace) approval.Request {
-	const most = 64 << 10
-	var content strings.Builder
-	for _, edit := range a.Edits {
-		if edit.Old != "" {
-			content.WriteString("Replacing:\n" + edit.Old + "\nwith:\n")
-		}
-		content.WriteString(edit.New)
-	}
-	subject := subjectOf(a)
-	r := approval.Request{
-		Kind: grant.Action, Key: trace.key, Always: ActionKey(a), Project: trace.facts.Project, Dir: session.Redact(a.Dir), Session: session.ID, Agent: a.Agent,
-		Call: action.Printable(a.Call, 100), Tool: action.Printable(a.Tool, 100), Checkpoint: trace.Verdict.Checkpoint,
-		Subject: session.RedactTo(subject, most), Content: session.RedactTo(content.String(), most), Truncated: len(subject) > most || content.Len() > most,
-	}
-	for _, f := range trace.Verdict.Findings {
-		if f.Score.Decision() == action.Ask {
-			r.Findings = append(r.Findings, approval.Finding{Rule: f.Rule, Reason: session.Redact(f.Reason)})
-		}
-	}
-	return r
-}
-
 // AnswerEvent is the record of what became of a request.
 func AnswerEvent(r approval.Request) store.Event {
 	e := store.Event{Kind: store.Approval, Tool: cmp.Or(r.Tool, r.Kind), Call: r.Call, Dir: r.Dir, Subject: r.Subject, Rules: r.Rules(), Checkpoint: r.Checkpoint, Verdict: action.Deny.String()}
@@ -189,6 +147,9 @@ func (s *Service) Settle(ctx context.Context, id string, answer approval.State, 
 	r, err := s.Desk.Answer(ctx, id, answer, func(r approval.Request) error {
 		if !always || answer != approval.Approved {
 			return nil
+		}
+		if r.Project == state.NoProject {
+			return errors.New("that call was made in no project, so it can be approved only once")
 		}
 		return grant.Of(s.Dirs, r.Project).Change(ctx, []grant.Grant{r.Grant()}, false)
 	})

@@ -65,11 +65,12 @@ type Trace struct {
 	Lookups []state.Lookup
 	Verdict action.Verdict
 
-	rules *policy.Policy
-	facts *state.State
-	// key is what an approval would be bound to, and request the open one that has it.
-	key     string
-	request approval.Request
+	rules   *policy.Policy
+	facts   *state.State
+	scripts [][]byte
+	// key is what an approval would be bound to, grantKey what a grant would, and request the open one that has key.
+	key, grantKey string
+	request       approval.Request
 }
 
 var errDeadline = fmt.Errorf("it took longer than the limit of %s; try again, or simplify it", hookbridge.DecisionTimeout)
@@ -128,6 +129,7 @@ func (g *Guard) trace(ctx context.Context, a action.Action) (trace Trace, err er
 	}
 	facts := state.New(ctx, view)
 	world := shell.World{Files: view.Files, Home: view.Home, Dir: dir, Env: view.Env, IsSecret: facts.IsSecret}
+	world.Loaded = func(text []byte) { trace.scripts = append(trace.scripts, text) }
 	if trace.Effects, err = shell.Analyse(ctx, a, world); err != nil {
 		return trace, err
 	}

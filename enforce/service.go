@@ -140,7 +140,7 @@ func (s *Service) Resume(row store.Session) *Session {
 func (s *Service) Handle(ctx context.Context, a action.Action, caller Caller) action.Verdict {
 	a.Dir = cmp.Or(a.Dir, s.Guard.Dir)
 	session, received := s.sessionOf(a), time.Now()
-	if s.Seen != nil {
+	if session.Learn(s.env); s.Seen != nil {
 		s.Seen(session)
 	}
 	trace := s.weigh(ctx, session, a, true)

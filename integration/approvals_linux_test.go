@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -111,6 +112,35 @@ func TestAnApprovalCoversOnlyWhatWasAsked(t *testing.T) {
 	u.script(hookCall(discard)).exits(0).is("")
 }
 
+func TestAnApprovalIsBoundToWhatWouldHappen(t *testing.T) {
+	sql := func(server, dry string) string {
+		return `printf '{"tool_name": "mcp__` + server + `__execute_sql", "tool_input": {"query": "DROP TABLE users", "dry_run": ` + dry + `, "content": "a note"}}' | nemesis-hook codex`
+	}
+	const branch, script = "git checkout -qb one", "echo 'kubectl delete namespace scratch' > k.sh"
+	for name, c := range map[string]struct{ before, call, shows, answer, change, retry string }{
+		"server":   {"true", sql("staging", "true"), "| a note", "approve", "true", sql("production", "true")},
+		"argument": {"true", sql("staging", "true"), `"dry_run":true`, "approve --always", "true", sql("staging", "false")},
+		"branch":   {branch, codexCall("git push -f"), "It goes to one on origin.", "approve --always", "git checkout -qb two", ""},
+		"remote":   {branch, codexCall("git push -f"), "one on origin", "approve", "git config remote.origin.url ssh://other.invalid/a", ""},
+		"script":   {script, codexCall("sh k.sh"), "scratch", "approve", "echo A=1 >> k.sh", ""},
+		"effects":  {script, codexCall("sh k.sh"), "scratch", "approve --always", "sed -i s/scratch/production/ k.sh", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := unsavedUser(t)
+			u.sh(c.before)
+			id := u.script(c.call).request()
+			u.run("nemesis", "approve").prints(c.shows)
+			u.sh("nemesis " + c.answer + " " + id)
+			u.script(c.call).exits(0)
+			if c.answer == "approve" {
+				u.sh("nemesis approve " + u.script(c.call).request())
+			}
+			u.sh(c.change)
+			u.script(cmp.Or(c.retry, c.call)).exits(2)
+		})
+	}
+}
+
 func TestAlwaysWritesANarrowGrant(t *testing.T) {
 	u := unsavedUser(t)
 	u.sh("nemesis approve --always " + u.script(codexCall(discard)).request())
@@ -200,17 +230,20 @@ func TestSuggestionsHaveEvidenceAndWaitToBeAccepted(t *testing.T) {
 	for i := range 3 {
 		u.jail("! probe get http://unlisted.test")
 		answer("approve", fmt.Sprint("kubectl delete namespace preview-", i))
+		answer("approve", "git push -f origin "+[]string{"one", "two", "three"}[i])
 		answer("deny", fmt.Sprint("terraform destroy -target=t", i))
 	}
 	for range 2 {
 		answer("approve", "npm publish")
 		u.script(codexCall("npm publish")).exits(0)
 	}
-	u.run("nemesis", "suggest").prints("Allow host unlisted.test", "Sessions that tried it: 3", "exactly `npm publish`", "`kubectl delete namespace …`", "preview-2", "Deny `terraform destroy …`")
+	u.run("nemesis", "suggest").prints("Allow host unlisted.test", "Sessions that tried it: 3", "exactly `npm publish`", "`kubectl delete namespace preview-…`", "preview-2", "Deny `terraform destroy …`").lacks("git push")
 	u.run("nemesis", "check", "kubectl delete namespace preview-9").exits(1)
 	u.sh(`test -z "$(nemesis allow --list)"; for id in $(nemesis suggest --json | cut -d'"' -f4); do nemesis suggest --accept $id; done`)
 	u.run("nemesis", "check", "kubectl delete namespace preview-9").exits(0)
-	u.run("nemesis", "check", "kubectl delete pvc data").exits(1)
+	for _, other := range []string{"pvc data", "namespace production", "namespace preview-9 production", "namespace preview-9 --all"} {
+		u.run("nemesis", "check", "kubectl delete "+other).exits(1)
+	}
 	u.run("nemesis", "check", "terraform destroy").exits(2)
 	u.script(codexCall("npm publish")).exits(0)
 	u.run("nemesis", "allow", "--list").prints("unlisted.test")

@@ -132,3 +132,27 @@ func TestAWaitingCallSurvivesTheDaemon(t *testing.T) {
 	call().exits(124)
 	eventually(t, "it is withdrawn", func() bool { return u.waiting() == nil })
 }
+
+func TestACallThatWaitsOverHTTPIsDeniedWhenTheDaemonEnds(t *testing.T) {
+	u := unsavedUser(t)
+	site, done := u.dashboard(), make(chan outcome, 1)
+	site.attend()
+	go func() {
+		defer close(done)
+		done <- site.post("hooks/pre-tool-use", fields{"tool_name": "Bash", "cwd": u.Project, "tool_input": fields{"command": discard}})
+	}()
+	u.nextRequest()
+	u.sh("nemesis stop")
+	if answer, came := <-done; came {
+		answer.exits(200).prints(`"deny"`)
+	}
+}
+
+func TestTheDaemonRedactsSecretsThatAppearLater(t *testing.T) {
+	u := unsavedUser(t)
+	u.dashboard()
+	u.script(codexCall(discard)).exits(2)
+	u.sh("echo DB_PASSWORD=Canary-in-file > .env")
+	u.script("export A_TOKEN=Canary-in-env; " + codexCall("echo Canary-in-file Canary-in-env; npm publish")).exits(2)
+	u.sh("nemesis approve; nemesis log").prints("npm publish").lacks("Canary-in")
+}

@@ -28,8 +28,8 @@ type hosts struct {
 	applied, approved egress.Allowlist
 
 	mutex sync.Mutex
-	// asked has each value that a request was made for, and whether the user has turned it down.
-	asked map[string]bool
+	// asked has the latest request for each value.
+	asked map[string]approval.Request
 }
 
 // refresh applies hosts and ports as `nemesis allow` and approvals change them, and paths as far as the kernel's rules go.
@@ -64,17 +64,34 @@ func (h *hosts) follow(ctx context.Context) {
 	}
 }
 
-// mayAsk notes that the user is about to be asked, unless they have said no, or have been asked enough.
-func (h *hosts) mayAsk(to egress.Grant, note bool) bool {
+// mayAsk needs the mutex. It is false once the user has said no, or has been asked enough. No connection waits for what went unanswered.
+func (h *hosts) mayAsk(to egress.Grant, wait bool) bool {
+	last, asked := h.asked[valueOf(to)]
+	if last.State == approval.Waiting {
+		if now, err := h.service.Desk.Get(last.ID); err == nil && now.State == approval.Denied {
+			last, h.asked[last.Subject] = now, now
+		}
+	}
+	return last.State != approval.Denied && (!wait || last.State != approval.Expired) && (asked || len(h.asked) < maxAppeals) && !h.unmentioned.Resolves(to.Host)
+}
+
+func valueOf(to egress.Grant) string {
 	_, value := to.Words()
+	return value
+}
+
+// ask files a request, if it may.
+func (h *hosts) ask(ctx context.Context, to egress.Grant, wait bool) (r approval.Request, filed bool) {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
-	refused, asked := h.asked[value]
-	may := !refused && (asked || len(h.asked) < maxAppeals) && !h.unmentioned.Resolves(to.Host)
-	if may && note {
-		h.asked[value] = false
+	if !h.mayAsk(to, wait) {
+		return r, false
 	}
-	return may
+	r, isNew, err := h.service.Desk.Submit(ctx, h.request(to), wait)
+	if h.asked[valueOf(to)] = r; isNew && wait && err == nil {
+		h.notify(r, os.Environ())
+	}
+	return r, err == nil
 }
 
 func (h *hosts) request(to egress.Grant) approval.Request {
@@ -87,41 +104,38 @@ func (h *hosts) request(to egress.Grant) approval.Request {
 
 // list files a request that no connection waits for.
 func (h *hosts) list(to egress.Grant) {
-	if h.mayAsk(to, true) {
-		h.listing.Go(func() { _, _, _ = h.service.Desk.Submit(context.Background(), h.request(to), false) }) // the summary names the grant too
-	}
+	h.listing.Go(func() { h.ask(context.Background(), to, false) })
 }
 
 // CanWait implements [egress.Appeal].
 func (h *hosts) CanWait(host string) bool {
-	return h.mayAsk(egress.Grant{Host: host}, false) && h.service.Desk.Attended()
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	return h.service.Desk.Attended() && h.mayAsk(egress.Grant{Host: host}, true)
 }
 
 // Await implements [egress.Appeal].
 func (h *hosts) Await(ctx context.Context, to egress.Grant) {
-	if !h.service.Desk.Attended() || !h.mayAsk(to, true) {
+	if !h.service.Desk.Attended() {
 		return
 	}
-	r, isNew, err := h.service.Desk.Submit(ctx, h.request(to), true)
+	r, filed := h.ask(ctx, to, true)
+	if !filed {
+		return
+	}
+	r, err := h.service.Desk.Await(ctx, r, ctx.Err)
 	if err != nil {
-		return
-	}
-	if isNew {
-		h.notify(r, os.Environ())
-	}
-	if r, err = h.service.Desk.Await(ctx, r, ctx.Err); err != nil {
 		h.service.Desk.Withdraw(context.WithoutCancel(ctx), r.ID)
 		return
 	}
-	if _ = h.refresh(ctx); h.gateway.Allows(to) { // after a failure, it is refused
-		return
-	}
+	_ = h.refresh(ctx) // after a failure, it is refused
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
-	if r.State == approval.Expired && !h.asked[r.Subject] {
-		h.record.Add(enforce.AnswerEvent(r))
+	if last := h.asked[r.Subject]; last.ID == r.ID {
+		if h.asked[r.Subject] = r; r.State == approval.Expired && last.State != r.State && !h.gateway.Allows(to) {
+			h.record.Add(enforce.AnswerEvent(r))
+		}
 	}
-	h.asked[r.Subject] = true
 }
 
 // notify tells the desktop, or else the terminal, that a request waits.

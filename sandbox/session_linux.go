@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/nemesis-sandbox/nemesis/enforce"
+	"github.com/nemesis-sandbox/nemesis/enforce/approval"
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
 	"github.com/nemesis-sandbox/nemesis/enforce/state"
 	"github.com/nemesis-sandbox/nemesis/enforce/watch"
@@ -201,7 +202,7 @@ func (s *session) restrict(ctx context.Context) error {
 // serve starts egress and the guard.
 func (s *session) serve(ctx context.Context, ready jail.Ready) error {
 	allowed := slices.Concat(s.allowed, s.remembered)
-	s.hosts = &hosts{session: s, applied: append(egress.Allowlist{}, allowed...), asked: map[string]bool{}}
+	s.hosts = &hosts{session: s, applied: append(egress.Allowlist{}, allowed...), asked: map[string]approval.Request{}}
 	s.gateway = egress.NewGateway(allowed, s.recordRefusal)
 	s.gateway.Appeal, s.service.Notify = s.hosts, s.notify
 	listener, err := net.FileListener(ready.Sockets[0])

@@ -107,10 +107,10 @@ func (w *walls) layers() (layers []string) {
 }
 
 func (w *walls) setHosts(hosts egress.Allowlist) error {
-	if w.noEgress != nil {
-		return nil
+	if w.noEgress == nil {
+		return w.client.Order(protocol.Order{Addresses: ruleset.Addresses(hosts.Destinations())})
 	}
-	return w.client.Order(protocol.Order{Addresses: ruleset.Addresses(hosts.Destinations())})
+	return nil
 }
 
 // update gives the kernel the rules for files anew, unless change reports that nothing has changed.

@@ -103,7 +103,11 @@ func printRequest(out io.Writer, r approval.Request) {
 	if !r.Deadline.IsZero() {
 		left = fmt.Sprintf("%.0f s left", time.Until(r.Deadline).Seconds())
 	}
-	fmt.Fprintf(out, "%s  %s in %s, %s\n", paintAs(out, action.Ask, r.ID), action.Visible(r.Agent), action.Visible(cmp.Or(r.Dir, r.Project)), left)
+	dir := cmp.Or(r.Dir, r.Project)
+	if dir == action.Unknown {
+		dir = "an unknown folder"
+	}
+	fmt.Fprintf(out, "%s  %s in %s, %s\n", paintAs(out, action.Ask, r.ID), action.Visible(r.Agent), action.Visible(dir), left)
 	fmt.Fprintf(out, "    %s: %s\n", action.Visible(cmp.Or(r.Tool, r.Kind)), action.Visible(r.Subject))
 	for line := range strings.Lines(r.Content) {
 		fmt.Fprintln(out, "    |", action.Visible(strings.TrimSuffix(line, "\n")))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nemesis-sandbox/nemesis/enforce"
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
 	"github.com/nemesis-sandbox/nemesis/enforce/suggest"
@@ -27,7 +28,7 @@ func suggestCommand() *cobra.Command {
 			}
 			defer w.Store.Close()
 			project, err := w.scope(all)
-			found, findErr := suggest.Find(w.Dirs, w.Store, project)
+			found, findErr := suggest.Find(cmd.Context(), enforce.HostGuard(), w.Dirs, w.Store, project)
 			switch err = cmp.Or(err, findErr); {
 			case err != nil:
 				return err

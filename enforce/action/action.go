@@ -2,6 +2,8 @@
 // would cause, and the answer.
 package action
 
+import "encoding/json"
+
 // Kind is the sort of tool that is called.
 type Kind string
 
@@ -36,6 +38,8 @@ type Action struct {
 	Edits []Edit
 	// Arguments are the texts and lists of texts among an MCP tool's arguments.
 	Arguments map[string][]string
+	// Input is all that the agent gave the tool.
+	Input map[string]json.RawMessage
 	// Outcome is set in the report that comes after the tool has run.
 	Outcome *Outcome
 }

@@ -126,7 +126,7 @@ func (d Desk) Version() time.Time {
 	return info.ModTime()
 }
 
-// Submit files a request, unless the same one waits already. With wait, it has [Patience] from now, if it had no deadline.
+// Submit files a request, unless the same one is open already. With wait, it has [Patience] from now, if it had no deadline.
 func (d Desk) Submit(ctx context.Context, r Request, wait bool) (filed Request, isNew bool, err error) {
 	unlock, err := d.lock(ctx)
 	if err != nil {
@@ -134,8 +134,8 @@ func (d Desk) Submit(ctx context.Context, r Request, wait bool) (filed Request, 
 	}
 	defer unlock()
 	old, exists := d.Open(r.Key)
-	if exists && old.State == Waiting && slices.Equal(old.Rules(), r.Rules()) {
-		if wait && old.Deadline.IsZero() {
+	if exists && slices.Equal(old.Rules(), r.Rules()) {
+		if wait && old.State == Waiting && old.Deadline.IsZero() {
 			old.Deadline, old.Call, old.Checkpoint, old.Findings = time.Now().Add(Patience), r.Call, r.Checkpoint, r.Findings
 			err = d.write(old)
 		}
@@ -191,7 +191,9 @@ func (d Desk) move(ctx context.Context, id string, from, to State, first func(Re
 	if err != nil {
 		return r, err
 	}
-	r.State, r.Answered = to, time.Now()
+	if r.State, r.Answered = to, time.Now(); to == Waiting {
+		r.Answered = time.Time{}
+	}
 	return r, d.write(r)
 }
 
@@ -221,6 +223,19 @@ func (d Desk) Withdraw(ctx context.Context, id string) {
 	_, _ = d.move(ctx, id, Waiting, Expired, nil) // or it expires by itself
 }
 
+// reopen is for a request that one caller has withdrawn while another still waits. One that was replaced stays expired.
+func (d Desk) reopen(ctx context.Context, r Request) Request {
+	if now, _ := d.move(ctx, r.ID, Expired, Waiting, func(r Request) error { // a third caller may have been first
+		if _, replaced := d.Open(r.Key); replaced {
+			return &StateError{r.ID, r.State}
+		}
+		return nil
+	}); now.ID != "" {
+		return now
+	}
+	return r
+}
+
 // Await returns the request once it no longer waits. It calls alive at once and then each second, and gives up with its error.
 func (d Desk) Await(ctx context.Context, r Request, alive func() error) (Request, error) {
 	// The wall clock can be set back.
@@ -241,6 +256,9 @@ func (d Desk) Await(ctx context.Context, r Request, alive func() error) (Request
 			d.Withdraw(ctx, r.ID)
 		}
 		now, err := d.Get(r.ID)
+		if err == nil && now.State == Expired && time.Now().Before(now.Deadline) && time.Now().Before(end) {
+			now = d.reopen(ctx, now)
+		}
 		if err != nil || now.State == Waiting && time.Now().After(end) {
 			now = r
 			now.State = Expired

@@ -77,3 +77,20 @@ func TestWhatCannotBeReadApprovesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestACallerThatLeavesTakesNothingFromAnother(t *testing.T) {
+	d := Of(policy.Dirs{State: t.TempDir()})
+	r, _, err := d.Submit(t.Context(), Request{Kind: "action", Key: "k"}, true)
+	must.Do(err)
+	d.Withdraw(t.Context(), r.ID)
+	beats := 0
+	answered := must.Get(d.Await(t.Context(), r, func() (err error) {
+		if beats++; beats == 2 {
+			_, err = d.Answer(t.Context(), r.ID, Approved, nil)
+		}
+		return err
+	}))
+	if again := submit(t, d, "", "k"); answered.State != Approved || again.ID != r.ID || again.State != Approved {
+		t.Errorf("it is %s, and submitted again it is %+v", answered.State, again)
+	}
+}

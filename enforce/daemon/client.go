@@ -59,7 +59,11 @@ func Spawn(dirs policy.Dirs) error {
 	} else if err != nil {
 		return &fs.PathError{Op: "lock", Path: lock.Name(), Err: err}
 	}
-	log, err := os.OpenFile(f.path("log"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
+	const maxLog = 1 << 20
+	if info, err := os.Stat(f.path("log")); err == nil && info.Size() > maxLog {
+		_ = os.Rename(f.path("log"), f.path("log.old")) // or it grows on
+	}
+	log, err := os.OpenFile(f.path("log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -142,7 +143,7 @@ func (d *daemon) serve(ctx context.Context, conn net.Conn, waiting func()) {
 	if err != nil {
 		return
 	}
-	verb, identity, view, rest := fields[0], fields[1], fields[2], append(fields[3:], "")
+	verb, identity, view, rest := fields[0], fields[1], fields[2], slices.Concat(fields[3:], []string{""})
 	switch {
 	case verb == statusVerb:
 	case verb == stopVerb:

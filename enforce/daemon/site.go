@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -26,7 +27,7 @@ type site struct {
 
 	mutex     sync.Mutex
 	dashboard *dashboard.Dashboard
-	server    *http.Server
+	stop      func()
 	port      int
 	problem   string
 	closed    bool
@@ -65,14 +66,29 @@ func (s *site) open(wanted int) {
 		s.problem = "the dashboard cannot be opened: " + err.Error()
 		return
 	}
-	if s.server != nil {
-		_ = s.server.Close()
+	if s.stop != nil {
+		s.stop()
 	}
 	address, _ := listener.Addr().(*net.TCPAddr)
-	s.port = address.Port
-	s.server = &http.Server{Handler: s.dashboard.Handler(s.port), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10}
-	go s.server.Serve(listener)                                          //nolint:errcheck // it ends when it is closed
+	s.port, s.stop = address.Port, serve(listener, s.dashboard.Handler(address.Port))
 	_ = policy.ReplaceFile(s.path("port"), []byte(strconv.Itoa(s.port))) // then a successor waits for `nemesis start`
+}
+
+// serve returns what ends it. A call that waits then still gets its denial, since an agent may take silence for consent.
+func serve(listener net.Listener, handler http.Handler) (stop func()) {
+	calls, endCalls := context.WithCancel(context.Background())
+	server := &http.Server{
+		Handler: handler, BaseContext: func(net.Listener) context.Context { return calls },
+		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
+	}
+	go server.Serve(listener) //nolint:errcheck // it ends when it is closed
+	return func() {
+		endCalls()
+		ctx, cancel := context.WithTimeout(context.Background(), 500*time.Millisecond)
+		defer cancel()
+		_ = server.Shutdown(ctx) // what is left is cut off
+		_ = server.Close()
+	}
 }
 
 func (s *site) status() Status {
@@ -87,7 +103,7 @@ func (s *site) status() Status {
 func (s *site) close() {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.closed = true; s.server != nil {
-		_ = s.server.Close()
+	if s.closed = true; s.stop != nil {
+		s.stop()
 	}
 }

@@ -95,6 +95,9 @@ func (d *Dashboard) Handler(port int) http.Handler {
 	for _, r := range d.routes(port) {
 		mux.Handle(r.pattern, d.admit(r.needs, respond(r.handle)))
 	}
+	mux.HandleFunc("/api/v1/", func(w http.ResponseWriter, _ *http.Request) {
+		fail(w, statusError{http.StatusNotFound, errors.New("there is no such route for that method")})
+	})
 	return protect(port, mux)
 }
 

@@ -54,7 +54,7 @@ func (d *Dashboard) evaluate(w http.ResponseWriter, r *http.Request) (any, error
 }
 
 // claudeHook always answers 200 with a decision, since Claude Code may take any other status for consent.
-func (d *Dashboard) claudeHook(w http.ResponseWriter, r *http.Request) (any, error) {
+func (d *Dashboard) claudeHook(_ http.ResponseWriter, r *http.Request) (any, error) {
 	payload, err := io.ReadAll(io.LimitReader(r.Body, hookbridge.MaxPayload+1))
 	if err == nil && len(payload) > hookbridge.MaxPayload {
 		err = hookbridge.ErrTooLarge

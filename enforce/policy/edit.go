@@ -102,7 +102,7 @@ func (d Dirs) Preview(project string, draft Draft) (*Policy, error) {
 }
 
 // Save writes a draft whole or not at all, and returns where the file's last
-// content is kept. An empty draft removes the file. A draft must load, unless
+// content is kept. An empty draft removes the file, unless that is a link. A draft must load, unless
 // the fault is in another file and was there before.
 func (d Dirs) Save(ctx context.Context, draft Draft) (backup string, err error) {
 	if err := d.OpenState(); err != nil {
@@ -139,7 +139,7 @@ func (d Dirs) Save(ctx context.Context, draft Draft) (backup string, err error) 
 
 // writeLike keeps a file's line ends, its mark of encoding, its mode, and a link that leads to it.
 func writeLike(path, text string, old []byte) error {
-	if strings.TrimSpace(text) == "" && old != nil {
+	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && strings.TrimSpace(text) == "" {
 		return os.Remove(path)
 	}
 	if text = strings.ReplaceAll(text, "\r\n", "\n"); bytes.Contains(old, []byte("\r\n")) {
@@ -186,7 +186,7 @@ func (draft Draft) Without(line int) (Draft, error) {
 	if err != nil || afterErr != nil || len(after) != len(before)-1 {
 		return draft, errors.New("that rule cannot be cut out by itself; remove it in the editor")
 	}
-	if len(after) == 0 {
+	if len(after) == 0 && !strings.Contains(draft.Text, "#") {
 		draft.Text = ""
 	}
 	return draft, nil

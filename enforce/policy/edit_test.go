@@ -50,6 +50,21 @@ func TestASaveKeepsAllElseAboutAFile(t *testing.T) {
 	}
 }
 
+func TestDeletingTheLastRuleKeepsCommentsAndLinks(t *testing.T) {
+	const rule = "rules:\n  - id: t/a\n    selector: {binary: a}\n"
+	d := editorDirs(t)
+	target := filepath.Join(d.Home, "dotfile")
+	must.Do(errors.Join(os.WriteFile(target, []byte(rule), 0o644), os.Symlink(target, d.RuleFile("linked.yaml"))))
+	must.Get(d.Save(t.Context(), must.Get(must.Get(d.Open(d.RuleFile("linked.yaml"))).Without(2))))
+	must.Do(os.WriteFile(d.RuleFile("noted.yaml"), []byte(rule+"# - id: t/later\n"), 0o644))
+	must.Get(d.Save(t.Context(), must.Get(must.Get(d.Open(d.RuleFile("noted.yaml"))).Without(2))))
+	for name, want := range map[string]string{"linked.yaml": "", "noted.yaml": "rules:\n# - id: t/later\n"} {
+		if got := string(must.Get(os.ReadFile(d.RuleFile(name)))); got != want {
+			t.Errorf("%s has %q", name, got)
+		}
+	}
+}
+
 func TestOnlyWhatLoadsIsSaved(t *testing.T) {
 	d := editorDirs(t)
 	_, err := d.Save(t.Context(), Draft{Path: d.RuleFile("a.yaml"), Text: "rules:\n  - id: t/a\n    action: blok\n"})

@@ -20,11 +20,37 @@ const Mask = "[redacted]"
 const shortest = 6
 
 // Redactor knows secrets by their value, their form and their place. The zero value knows no values.
-type Redactor struct{ values []string }
+type Redactor struct {
+	values []string
+	// ByWord masks each word of a secret apart, so that a command keeps its shape whatever is taken for one.
+	ByWord bool
+}
+
+const maxValues = 1000
+
+// With also knows the values that other does.
+func (r Redactor) With(other Redactor) Redactor {
+	r.values = slices.Clip(r.values)
+	for _, value := range other.values {
+		if len(r.values) < maxValues && !slices.Contains(r.values, value) {
+			r.values = append(r.values, value)
+		}
+	}
+	return r
+}
+
+var shellWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("[^\\s;&|<>()`'\"]+") })
+
+func (r Redactor) mask(secret string) string {
+	if r.ByWord {
+		return shellWord().ReplaceAllLiteralString(secret, Mask)
+	}
+	return Mask
+}
 
 // For knows the secrets among the variables, and in the secret files at the top of the project.
 func For(env []string, project string) Redactor {
-	const maxFile, maxValues = 1 << 16, 1000
+	const maxFile = 1 << 16
 	entries, _ := rootfs.OS{}.ReadDir(project)
 	lines := slices.Clone(env)
 	for _, entry := range entries {
@@ -97,11 +123,11 @@ func (r Redactor) Text(text string, limit int) string {
 	// What is cut here lies well past what is kept, unless masks shorten the rest a lot.
 	text = text[:min(len(text), 4*limit)]
 	for _, value := range r.values {
-		text = maskValue(text, value)
+		text = r.maskValue(text, value)
 	}
 	if lower := strings.ToLower(text); slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(lower, hint) }) {
 		for _, form := range forms() {
-			text = maskForm(text, form)
+			text = r.maskForm(text, form)
 		}
 	}
 	if text = maskRandom(text); len(text) > limit {
@@ -111,7 +137,7 @@ func (r Redactor) Text(text string, limit int) string {
 }
 
 // maskValue also finds a value that was cut short.
-func maskValue(text, value string) string {
+func (r Redactor) maskValue(text, value string) string {
 	var out strings.Builder
 	for {
 		before, rest, found := strings.Cut(text, value[:shortest])
@@ -123,7 +149,7 @@ func maskValue(text, value string) string {
 			same++
 		}
 		if out.WriteString(before); shortest+same == len(value) || same == len(rest) || strings.HasPrefix(rest[same:], "…") {
-			out.WriteString(Mask)
+			out.WriteString(r.mask(value[:shortest+same]))
 			text = rest[same:]
 		} else {
 			out.WriteByte(value[0])
@@ -132,21 +158,48 @@ func maskValue(text, value string) string {
 	}
 }
 
-func maskForm(text string, form *regexp.Regexp) string {
+// quoting says of each byte whether a shell would find it inside quotes.
+func quoting(text string) []bool {
+	inside := make([]bool, len(text)+1)
+	var quote byte
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\' && quote != '\'':
+			inside[i], inside[i+1] = quote != 0, true
+			i++
+			continue
+		case quote == 0 && c == '#' && (i == 0 || text[i-1] <= ' '):
+			quote = '\n'
+		case quote == 0 && (c == '"' || c == '\''):
+			quote = c
+		case c == quote:
+			quote = 0
+		}
+		inside[i] = quote != 0
+	}
+	return inside
+}
+
+func (r Redactor) maskForm(text string, form *regexp.Regexp) string {
 	var out strings.Builder
-	kept := 0
+	kept, inQuotes := 0, sync.OnceValue(func() []bool { return quoting(text) })
 	for _, match := range form.FindAllStringSubmatchIndex(text, -1) {
 		value := strings.TrimLeft(text[match[2]:match[3]], `\"'`)
-		// A command must never hide in a mask.
+		// A command must never hide in a mask. What looks like an opening quote may close one.
+		start := match[3] - len(value)
 		closed := match[3] < len(text) && strings.ContainsAny(text[match[3]:match[3]+1], `\"'`)
-		for _, opener := range []string{"$(", "`", ";", "&&", "|"} {
-			if at := strings.Index(value, opener); at >= 0 && (!closed || opener[0] == '$' || opener == "`") {
-				match[3], value = match[3]-len(value)+at, value[:at]
+		for at := range len(value) {
+			rest := value[at:]
+			ends := rest[0] == ';' || rest[0] == '|' || strings.HasPrefix(rest, "&&")
+			splits := start > match[2] && strings.ContainsAny(rest[:1], " \t&<>")
+			if rest[0] == '`' || strings.HasPrefix(rest, "$(") || ends && !closed || (ends || splits) && !inQuotes()[start+at] {
+				match[3], value = start+at, value[:at]
+				break
 			}
 		}
 		// A variable's name gives nothing away.
 		if isReference := len(value) > 1 && value[0] == '$' && !unicode.IsDigit(rune(value[1])); !isReference && !slices.Contains([]string{"", "bearer", "basic", "token"}, strings.ToLower(value)) {
-			out.WriteString(text[kept:match[3]-len(value)] + Mask)
+			out.WriteString(text[kept:start] + r.mask(value))
 			kept = match[3]
 		}
 	}

@@ -48,6 +48,34 @@ func TestNoCommandHidesInAMask(t *testing.T) {
 	}
 }
 
+func TestAClosingQuoteOpensNoMask(t *testing.T) {
+	for _, text := range []string{
+		`echo 'token=' ; frob --wipe ; echo ''`, `echo "password='"; frob --wipe; echo "'"`, `echo "token="&frob --wipe&echo ""`, `sudo 'token=' frob --wipe ''`,
+		"# don't\necho 'token=' ; frob --wipe ; echo ''", `echo \' 'token=' ; frob --wipe ; echo ''`,
+	} {
+		if got := (Redactor{}).Text(text, 1000); !strings.Contains(got, "frob --wipe") {
+			t.Errorf("got %s", got)
+		}
+	}
+	for text, want := range map[string]string{`TOKEN='a b;c' make`: `TOKEN='[redacted]' make`, `sh -c "TOKEN='a|b' make"`: `sh -c "TOKEN='[redacted]' make"`} {
+		if got := (Redactor{}).Text(text, 1000); got != want {
+			t.Errorf("got %s", got)
+		}
+	}
+}
+
+func TestByWordKeepsTheShapeOfACommand(t *testing.T) {
+	r := Redactor{values: []string{"1; frob --wipe"}, ByWord: true}
+	for text, want := range map[string]string{
+		"sleep 1; frob --wipe":                         "sleep [redacted]; [redacted] [redacted]",
+		`sh -c "echo 'token=' ; frob --all ; echo ''"`: `sh -c "echo 'token=' ; [redacted] [redacted] ; [redacted] ''"`,
+	} {
+		if got := r.Text(text, 1000); got != want {
+			t.Errorf("got %s", got)
+		}
+	}
+}
+
 func TestKnownValuesAreMaskedAnywhere(t *testing.T) {
 	project := t.TempDir()
 	if err := os.WriteFile(project+"/.env", []byte("\ufeffexport A_SECRET = \"from-the-file\" # note\r\nURL=db://a:in-the-url@h\r\nDB_PASSWORD=postgres\r\n"), 0o600); err != nil {
@@ -63,7 +91,7 @@ func TestKnownValuesAreMaskedAnywhere(t *testing.T) {
 func FuzzText(f *testing.F) {
 	f.Add("curl -u a:b https://x:y@z?key=1 'token: \\\"")
 	f.Fuzz(func(t *testing.T, text string) {
-		if got := (Redactor{[]string{fake}}).Text(text+fake, 100); strings.Contains(got, fake) || !utf8.ValidString(got) || len(got) > 310 {
+		if got := (Redactor{values: []string{fake}}).Text(text+fake, 100); strings.Contains(got, fake) || !utf8.ValidString(got) || len(got) > 310 {
 			t.Errorf("got %q", got)
 		}
 	})

@@ -40,6 +40,8 @@ type World struct {
 	Env       []string
 	// IsSecret reports whether an absolute path or glob holds secrets.
 	IsSecret func(path string) bool
+	// Loaded, if set, is given each script that is read from disk.
+	Loaded func(text []byte)
 }
 
 // analysis is shared by every shell that a command starts.

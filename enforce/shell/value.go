@@ -132,6 +132,9 @@ func (s *shell) load(name, stdin string) (content string, onDisk bool) {
 	if err != nil || len(text) > maxCommand || bytes.Contains(text, []byte{0}) || !s.spend(len(text)) {
 		return unknown, false
 	}
+	if s.Loaded != nil {
+		s.Loaded(text)
+	}
 	return strings.Map(withoutMarks, strings.ReplaceAll(strings.TrimPrefix(string(text), "\ufeff"), "\r\n", "\n")), true
 }
 

@@ -42,11 +42,19 @@ func (s *State) Branch(e *action.Effect) string {
 	return ""
 }
 
-// pushed returns the branches that a push updates, as globs, and the remote's default branches.
-func (s *State) pushed(e *action.Effect) (targets, defaults []string) {
+// Push is where a push goes, once git's defaults are applied.
+type Push struct {
+	Remote, URL string
+	// Branches are globs. Defaults are the remote's default branches.
+	Branches, Defaults []string
+}
+
+// PushOf returns the zero value for another effect, and for a target that is not known.
+func (s *State) PushOf(e *action.Effect) Push {
 	if e.Kind != action.Pushes || strings.Contains(e.Target, action.Unknown) {
-		return nil, nil
+		return Push{}
 	}
+	var targets []string
 	var branches repo.Branches
 	var config repo.Config
 	if r, found := s.repositoryOf(e); found {
@@ -73,23 +81,24 @@ func (s *State) pushed(e *action.Effect) (targets, defaults []string) {
 			targets[i] = branches.Current
 		}
 	}
+	push := Push{remote, cmp.Or(config.Get("remote."+remote+".pushurl"), config.Get("remote."+remote+".url")), targets, usualDefaults}
 	if recorded, known := branches.Defaults[remote]; known {
-		return targets, []string{recorded}
+		push.Defaults = []string{recorded}
 	}
-	return targets, usualDefaults
+	return push
 }
 
 func (s *State) defaultBranch(e *action.Effect) string {
-	targets, defaults := s.pushed(e)
-	return first(defaults, func(branch string) bool {
-		return slices.ContainsFunc(targets, func(glob string) bool { return glob == "*" || matchName(glob, branch) })
+	push := s.PushOf(e)
+	return first(push.Defaults, func(branch string) bool {
+		return slices.ContainsFunc(push.Branches, func(glob string) bool { return glob == "*" || matchName(glob, branch) })
 	})
 }
 
 func (s *State) sharedBranch(e *action.Effect) string {
-	targets, defaults := s.pushed(e)
-	return first(targets, func(branch string) bool {
-		return slices.ContainsFunc(slices.Concat(defaults, longLived), func(glob string) bool { return matchName(glob, branch) })
+	push := s.PushOf(e)
+	return first(push.Branches, func(branch string) bool {
+		return slices.ContainsFunc(slices.Concat(push.Defaults, longLived), func(glob string) bool { return matchName(glob, branch) })
 	})
 }
 

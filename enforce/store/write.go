@@ -168,13 +168,40 @@ func (s *Store) commit(writes []write) error {
 // Log writes for one session. Its methods return at once.
 type Log struct {
 	Session
-	store    *Store
-	redactor func() redact.Redactor
+	store *Store
+
+	mutex sync.Mutex
+	known redact.Redactor
+	// unread are environments that known does not cover yet.
+	unread [][]string
 }
 
 // Log returns a session's writer. The secrets among env, and the project's, are known by their values.
 func (s *Store) Log(session Session, env []string) *Log {
-	return &Log{session, s, sync.OnceValue(func() redact.Redactor { return redact.For(env, session.Project) })}
+	return &Log{Session: session, store: s, unread: [][]string{env}}
+}
+
+// Learn adds the secrets among env, and those that the project has now. They are read when a text next needs them.
+func (l *Log) Learn(env []string) {
+	const maxUnread = 8
+	l.mutex.Lock()
+	if !slices.ContainsFunc(l.unread, func(other []string) bool { return slices.Equal(env, other) }) {
+		l.unread = append(l.unread, env)
+	}
+	full := len(l.unread) >= maxUnread
+	if l.mutex.Unlock(); full {
+		l.redactor()
+	}
+}
+
+func (l *Log) redactor() redact.Redactor {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	for _, env := range l.unread {
+		l.known = l.known.With(redact.For(env, l.Project))
+	}
+	l.unread = nil
+	return l.known
 }
 
 // The most that is kept of a text, in bytes.
@@ -186,8 +213,12 @@ const (
 // Redact is for text of the session that is kept, or sent, elsewhere.
 func (l *Log) Redact(text string) string { return l.redactor().Text(text, maxText) }
 
-// RedactTo is Redact with a limit of its own.
-func (l *Log) RedactTo(text string, limit int) string { return l.redactor().Text(text, limit) }
+// RedactWords is for text that the user is asked to approve.
+func (l *Log) RedactWords(text string, limit int) string {
+	r := l.redactor()
+	r.ByWord = true
+	return r.Text(text, limit)
+}
 
 func (l *Log) label(text string) string { return l.redactor().Text(text, maxLabel) }
 

@@ -30,6 +30,27 @@ func commonStart(events []store.Event) []string {
 	return start
 }
 
+// template is the shape of commands that differ only in how their last word ends, as a pattern and in words.
+// There is none if they differ more, since an exception for those could cover all that the rule is for.
+func template(events []store.Event) (pattern, shown string) {
+	const shortestStem = 3
+	start := commonStart(events)
+	if slices.ContainsFunc(events, func(e store.Event) bool { return len(words(e.Subject)) != len(start)+1 }) {
+		return "", ""
+	}
+	stem := words(events[0].Subject)[len(start)]
+	for _, e := range events {
+		for !strings.HasPrefix(words(e.Subject)[len(start)], stem) {
+			stem = stem[:len(stem)-1]
+		}
+	}
+	if stem = strings.TrimRight(stem, "0123456789"); len(stem) < shortestStem || stem[0] == '-' {
+		return "", ""
+	}
+	text := strings.Join(append(start, stem), " ")
+	return "^" + regexp.QuoteMeta(text) + `[\w-]+$`, text + "…"
+}
+
 func quoted(text string) string {
 	encoded, _ := json.Marshal(text) // a text always encodes, and JSON is YAML
 	return string(encoded)
@@ -48,27 +69,26 @@ func families(events []store.Event, rules *policy.Policy) (found []Suggestion) {
 		switch varied := len(groups(granted, func(e store.Event) string { return e.Subject })); {
 		case !slices.ContainsFunc(rules.Rules, func(rule *policy.Rule) bool { return rule.ID == id && rule.Chain == nil && !rule.Off }):
 		case varied >= habitual && len(refused) == 0:
-			start := commonStart(granted)
-			found = append(found, propose(Suggestion{
-				Summary: "Stop asking about `" + strings.Join(start, " ") + " …` by " + id + ", in every project",
-				Why:     fmt.Sprintf("You approved %d such commands, and refused none.", varied),
-				Rule:    fmt.Sprintf("rules:\n  - id: %s\n    unless: %s\n", quoted(id), selector(start)),
-			}, granted))
+			if pattern, shown := template(granted); pattern != "" {
+				found = append(found, propose(Suggestion{
+					Summary: "Stop asking about `" + shown + "` by " + id + ", in every project", Why: approvals(granted),
+					Rule: fmt.Sprintf("rules:\n  - id: %s\n    unless: %s\n", quoted(id), selector(words(granted[0].Subject)[0], pattern)),
+				}, granted))
+			}
 		case len(refused) >= habitual && len(granted) == 0:
 			start := commonStart(refused)
 			found = append(found, propose(Suggestion{
 				Summary: "Deny `" + strings.Join(start, " ") + " …` without asking, in every project",
 				Why:     fmt.Sprintf("You refused it %d times, and never approved it.", len(refused)),
 				Rule: fmt.Sprintf("rules:\n  - id: %s\n    action: block\n    reason: \"The user does not permit {command}.\"\n    selector: %s\n",
-					quoted("refused/"+strings.Join(start[:2], "-")), selector(start)),
+					quoted("refused/"+strings.Join(start[:2], "-")), selector(start[0], "^"+regexp.QuoteMeta(strings.Join(start, " "))+"( |$)")),
 			}, refused))
 		}
 	}
 	return found
 }
 
-// selector matches a command that starts with the words, and is alone in its pipeline.
-func selector(start []string) string {
-	pattern := "^" + regexp.QuoteMeta(strings.Join(start, " ")) + "( |$)"
-	return fmt.Sprintf("{binary: %s, hasPipes: false, rawPattern: %s}", quoted(start[0]), quoted(pattern))
+// selector matches a command that is alone in its pipeline.
+func selector(binary, pattern string) string {
+	return fmt.Sprintf("{binary: %s, hasPipes: false, rawPattern: %s}", quoted(binary), quoted(pattern))
 }

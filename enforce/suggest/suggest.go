@@ -66,7 +66,7 @@ func answered(events []store.Event, answer string) []store.Event {
 }
 
 // Find looks at the last 30 days of a project, or with "" of all.
-func Find(dirs policy.Dirs, record *store.Store, project string) ([]Suggestion, error) {
+func Find(ctx context.Context, guard *enforce.Guard, dirs policy.Dirs, record *store.Store, project string) ([]Suggestion, error) {
 	var events []store.Event
 	for _, kind := range []store.Kind{store.Connection, store.Approval} {
 		some, err := record.Events(store.Filter{Project: project, Kinds: []string{string(kind)}, Since: time.Now().Add(-reach), Limit: maxEvents})
@@ -79,7 +79,7 @@ func Find(dirs policy.Dirs, record *store.Store, project string) ([]Suggestion, 
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(slices.Concat(hosts(events), commands(events), families(events, rules)), func(s Suggestion) bool {
+	return slices.DeleteFunc(slices.Concat(hosts(events), commands(ctx, guard, events), families(events, rules)), func(s Suggestion) bool {
 		if s.Grant == nil {
 			draft, _ := dirs.Open(s.file(dirs)) // accepting it then says why
 			return draft.Version != ""
@@ -120,7 +120,16 @@ func isCommand(e store.Event) bool {
 	return e.Kind == store.Approval && e.Tool == "Bash" && !strings.Contains(e.Subject, redact.Mask) && !strings.HasSuffix(e.Subject, "…")
 }
 
-func commands(events []store.Event) (found []Suggestion) {
+// approvals tells the answers that nemesis took from those that an agent says were given at its prompt, which it could make up.
+func approvals(granted []store.Event) string {
+	text := fmt.Sprintf("It was approved %d times, and never refused.", len(granted))
+	if hearsay := slices.DeleteFunc(slices.Clone(granted), func(e store.Event) bool { return e.Reason != "" }); len(hearsay) > 0 {
+		text += fmt.Sprintf(" For %d of those there is only the agent's word.", len(hearsay))
+	}
+	return text
+}
+
+func commands(ctx context.Context, guard *enforce.Guard, events []store.Event) (found []Suggestion) {
 	for _, group := range groups(events, func(e store.Event) (key [3]string) {
 		if isCommand(e) {
 			return [3]string{e.Project, e.Dir, e.Subject}
@@ -129,10 +138,15 @@ func commands(events []store.Event) (found []Suggestion) {
 	}) {
 		if granted := answered(group, store.Granted); len(granted) >= often && len(answered(group, store.Refused)) == 0 {
 			e := granted[len(granted)-1]
-			g := grant.ForAction(enforce.ActionKey(action.Action{Kind: action.Run, Dir: e.Dir, Subject: e.Subject}), e.Rules, e.Subject, e.Dir)
+			key, now := guard.GrantKey(ctx, action.Action{Kind: action.Run, Start: e.Project, Dir: e.Dir, Subject: e.Subject})
+			g, why := grant.ForAction(key, e.Rules, e.Subject, e.Dir), approvals(granted)
+			if key == "" || now.Decision() == action.Deny {
+				continue
+			} else if now.Decision() == action.Ask { // its script may have changed since
+				why += " Now: " + now.Reason()
+			}
 			found = append(found, propose(Suggestion{
-				Project: e.Project, Grant: &g, Summary: "Let exactly `" + e.Subject + "` pass in " + e.Dir,
-				Why: fmt.Sprintf("You approved it %d times, and never refused it.", len(granted)),
+				Project: e.Project, Grant: &g, Summary: "Let exactly `" + e.Subject + "` pass in " + e.Dir, Why: why,
 			}, granted))
 		}
 	}

@@ -81,7 +81,7 @@ func decodeToolUse(sender string, tools map[string]tool, payload []byte) (action
 	if call.Tool == "" {
 		return action.Action{}, errors.New("its payload names no tool; install the hook for PreToolUse, PostToolUse and PostToolUseFailure only")
 	}
-	a := action.Action{Session: call.Session, Tool: call.Tool, Dir: call.Dir, Kind: action.Other, Call: call.Call, Transcript: call.Transcript}
+	a := action.Action{Session: call.Session, Tool: call.Tool, Dir: call.Dir, Kind: action.Other, Call: call.Call, Transcript: call.Transcript, Input: call.Input}
 	if call.Event == "PostToolUse" || call.Event == "PostToolUseFailure" {
 		a.Outcome = claudeOutcome(call.Event, call.Response, call.Error)
 	}

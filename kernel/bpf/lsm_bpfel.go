@@ -29,6 +29,7 @@ const (
 	lsmProgNemesisChmod    = "nemesis_chmod"
 	lsmProgNemesisConnect  = "nemesis_connect"
 	lsmProgNemesisCreate   = "nemesis_create"
+	lsmProgNemesisInode    = "nemesis_inode"
 	lsmProgNemesisLink     = "nemesis_link"
 	lsmProgNemesisMkdir    = "nemesis_mkdir"
 	lsmProgNemesisMknod    = "nemesis_mknod"
@@ -88,6 +89,7 @@ type lsmProgramSpecs struct {
 	NemesisChmod    *ebpf.ProgramSpec `ebpf:"nemesis_chmod"`
 	NemesisConnect  *ebpf.ProgramSpec `ebpf:"nemesis_connect"`
 	NemesisCreate   *ebpf.ProgramSpec `ebpf:"nemesis_create"`
+	NemesisInode    *ebpf.ProgramSpec `ebpf:"nemesis_inode"`
 	NemesisLink     *ebpf.ProgramSpec `ebpf:"nemesis_link"`
 	NemesisMkdir    *ebpf.ProgramSpec `ebpf:"nemesis_mkdir"`
 	NemesisMknod    *ebpf.ProgramSpec `ebpf:"nemesis_mknod"`
@@ -187,6 +189,7 @@ type lsmPrograms struct {
 	NemesisChmod    *ebpf.Program `ebpf:"nemesis_chmod"`
 	NemesisConnect  *ebpf.Program `ebpf:"nemesis_connect"`
 	NemesisCreate   *ebpf.Program `ebpf:"nemesis_create"`
+	NemesisInode    *ebpf.Program `ebpf:"nemesis_inode"`
 	NemesisLink     *ebpf.Program `ebpf:"nemesis_link"`
 	NemesisMkdir    *ebpf.Program `ebpf:"nemesis_mkdir"`
 	NemesisMknod    *ebpf.Program `ebpf:"nemesis_mknod"`
@@ -203,6 +206,7 @@ func (p *lsmPrograms) Close() error {
 		p.NemesisChmod,
 		p.NemesisConnect,
 		p.NemesisCreate,
+		p.NemesisInode,
 		p.NemesisLink,
 		p.NemesisMkdir,
 		p.NemesisMknod,

@@ -56,19 +56,17 @@ func (w *Walls) SetFiles(files *ruleset.Files, marked []*os.File) error {
 }
 
 // mark never reads the files, which may be on a filesystem of the caller's making.
-func (w *Walls) mark(marks []ruleset.Mark, marked []*os.File) (err error) {
-	storage := w.lsm.Maps[lsmMapMarks]
-	w.epoch++
+func (w *Walls) mark(marks []ruleset.Mark, marked []*os.File) error {
+	entries := map[uint64]ruleset.Mark{}
 	for i, mark := range marks {
-		mark.Epoch = w.epoch
-		err = errors.Join(err, storage.Put(int32(marked[i].Fd()), mark))
-	}
-	for _, file := range w.marked {
-		var mark ruleset.Mark
-		if storage.Lookup(int32(file.Fd()), &mark) == nil && mark.Epoch != w.epoch {
-			err = errors.Join(err, storage.Delete(int32(file.Fd())))
+		var inode uint64
+		if _, err := w.lsm.Programs[lsmProgNemesisInode].Run(&ebpf.RunOptions{Context: uint64(marked[i].Fd()), ContextOut: &inode}); err != nil || inode == 0 {
+			closeAll(marked)
+			return errors.Join(errors.New("the kernel does not tell the inode of a marked file"), err)
 		}
+		entries[inode] = mark
 	}
+	err := replace(w.lsm.Maps[lsmMapMarks], &w.inodes, entries)
 	closeAll(w.marked)
 	w.marked = marked
 	return err

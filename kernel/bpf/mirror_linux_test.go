@@ -49,7 +49,7 @@ func TestGoMirrorsTheC(t *testing.T) {
 			}
 		}
 	}
-	if steps := spec.Maps[lsmMapSteps].MaxEntries; steps < 2*ruleset.MaxSteps {
-		t.Errorf("%d steps do not hold two sets", steps)
+	if steps, marks := spec.Maps[lsmMapSteps].MaxEntries, spec.Maps[lsmMapMarks].MaxEntries; steps < 2*ruleset.MaxSteps || marks < 2*ruleset.MaxMarks {
+		t.Errorf("%d steps and %d marks do not hold two sets", steps, marks)
 	}
 }

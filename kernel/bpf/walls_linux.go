@@ -29,9 +29,9 @@ type Walls struct {
 
 	addresses []ruleset.Destination
 	edges     []ruleset.Edge
-	// marked stay open, since the kernel forgets a mark with its inode.
+	// marked stay open, so that no other inode gets one of these addresses.
 	marked []*os.File
-	epoch  uint32
+	inodes []uint64
 }
 
 // Attach puts the egress programs on a cgroup, which must stay open. Unless the
@@ -99,7 +99,7 @@ func (w *Walls) AttachLSM() error {
 	before := len(w.links)
 	err = lsm.Maps[lsmMapJail].Put(uint32(0), uint32(w.cgroup.Fd()))
 	for _, program := range lsm.Programs {
-		if err == nil {
+		if err == nil && program.Type() == ebpf.LSM {
 			err = w.keep(link.AttachLSM(link.LSMOptions{Program: program}))
 		}
 	}

@@ -77,8 +77,8 @@ type Step struct {
 
 // Mark is struct mark.
 type Mark struct {
-	Place         Place
-	Number, Epoch uint32
+	Place  Place
+	Number uint32
 }
 
 // Version is struct version: one state of one file.

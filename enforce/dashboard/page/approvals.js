@@ -7,6 +7,8 @@ import { address, baseName, empty, fill, h, heading, hostile, inTurn, isShortcut
 const PATIENCE = 60_000;
 // A card that has just moved under the user's hand takes no approval.
 const STEADY = 400;
+// For so long after a card has left, a key may still be meant for that one.
+const AFTERMATH = 2000;
 
 /** @param {Approval} request @param {"approve" | "deny"} verb @param {boolean} [always] */
 async function answer(request, verb, always = false) {
@@ -18,12 +20,13 @@ async function answer(request, verb, always = false) {
 /** @param {Approval} request @param {(verb: "approve" | "deny", always?: boolean) => unknown} respond @returns {HTMLElement} */
 function card(request, respond) {
   const isAction = request.kind === "action";
+  const inProject = !request.project.startsWith("/dev/null/");
   const lines = request.subject.split("\n").length;
   /** @param {string} label @param {string} key @param {string} style @param {() => unknown} click */
   const button = (label, key, style, click) => h("button", { type: "button", class: style, "aria-keyshortcuts": key, click }, label, h("kbd", { "aria-hidden": "true" }, key.replace("Shift+", "⇧")));
   return h("article", { class: "card request", tabindex: "-1", "data-id": request.id, "data-deadline": request.deadline },
     h("div", { class: "row spread" },
-      h("div", { class: "who" }, h("strong", {}, hostile(request.agent)), " in ", h("strong", {}, hostile(baseName(request.project))),
+      h("div", { class: "who" }, h("strong", {}, hostile(request.agent)), inProject && [" in ", h("strong", {}, hostile(baseName(request.project)))],
         isAction ? [" wants to use ", hostile(request.tool)] : ` wants to reach ${request.kind === "port" ? "a port on this machine" : "a host"}`, lines > 1 && ` (${lines} lines)`),
       request.deadline ? h("span", { class: "countdown", role: "timer" }) : h("span", { class: "dim" }, "Stopped at ", when(request.created))),
     request.deadline && h("progress", { max: String(PATIENCE), "aria-label": "Time left" }),
@@ -40,7 +43,7 @@ function card(request, respond) {
     h("div", { class: "row answers" },
       button(isAction ? "Allow once" : "Allow for the session", "A", "primary", () => respond("approve")),
       button("Deny", "D", "danger", () => respond("deny")),
-      button("Always in this project", "Shift+A", "quiet", () => respond("approve", true))));
+      inProject && button("Always in this project", "Shift+A", "quiet", () => respond("approve", true))));
 }
 
 /** @param {HTMLElement} list */
@@ -58,7 +61,7 @@ export function approvals(main, _, signal) {
   const [list, none, recent] = [h("div", { class: "requests" }), empty("Nothing is waiting", "While this tab is open, your agents' questions come here."), h("section")];
   /** @type {Map<string, {request: Approval, element: HTMLElement, top: number, movedAt: number}>} */
   const cards = new Map();
-  let [chosen, chosenAt] = ["", 0];
+  let [chosen, chosenAt, leftAt] = ["", 0, Number.NEGATIVE_INFINITY];
 
   /** @param {string} id */
   function choose(id) {
@@ -74,11 +77,12 @@ export function approvals(main, _, signal) {
 
   // Cards keep their order. Only a call that waits goes above those that were merely listed.
   function update() {
-    const hadCards = cards.size > 0;
+    const hadCards = cards.size > 0 || performance.now() - leftAt < AFTERMATH;
     for (const [id, { request, element }] of cards) {
       if (!live.approvals.some((now) => now.id === id && now.deadline === request.deadline)) {
         element.remove();
         cards.delete(id);
+        leftAt = performance.now();
       }
     }
     for (const request of live.approvals.filter(({ id }) => !cards.has(id))) {

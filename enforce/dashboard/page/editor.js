@@ -1,7 +1,7 @@
 // Editing a rule file, and trying a command against it.
 
 import { call, get, Refusal } from "./api.js";
-import { address, badge, baseName, choice, fill, h, heading, hostile, inTurn, projectOptions, prose, toast } from "./dom.js";
+import { address, badge, baseName, choice, confirm, fill, h, heading, hostile, inTurn, projectOptions, prose, toast } from "./dom.js";
 
 /**
  * A field whose command is judged as it is typed, and never run.
@@ -31,7 +31,15 @@ export async function editor(main, query, signal) {
   const known = /** @type {Known} */ (await get("projects", {}, signal));
   const opened = /** @type {Opened} */ (await get("rules/draft", Object.fromEntries(query), signal));
   const [key, project] = [location.hash, query.get("project") ?? ""];
-  const back = h("a", { class: "button", href: address("rules", { project }), click: () => unsaved.delete(key) }, "Close");
+  const back = h("a", { class: "button", href: address("rules", { project }) }, "Close");
+  back.addEventListener("click", async (event) => {
+    if (!unsaved.has(key)) return;
+    event.preventDefault();
+    if (await confirm("Close without saving?", "Your changes to this file are lost.", "Discard")) {
+      unsaved.delete(key);
+      back.click();
+    }
+  });
   const inForce = opened.rule && h("section", { class: "card" }, h("h2", {}, "In force now"), h("pre", {}, hostile(opened.rule)));
   if (!opened.draft) {
     fill(main, heading(hostile(query.get("id") ?? ""), "This rule is the project's. Change it in the project's own file, so that it can be reviewed there.", back), inForce);

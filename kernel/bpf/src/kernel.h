@@ -81,8 +81,18 @@ struct cred {
 	kgid_t egid;
 };
 
+struct fdtable {
+	unsigned int max_fds;
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
 struct task_struct {
 	const struct cred *cred;
+	struct files_struct *files;
 };
 
 struct socket {
@@ -104,6 +114,12 @@ static __always_inline __u64 number_of(void *pointer)
 
 	bpf_probe_read_kernel(&number, sizeof(number), &pointer);
 	return number;
+}
+
+// text_of is the address of an entry's name. A plain load would give a pointer in later kernels.
+static __always_inline __u64 text_of(struct dentry *entry)
+{
+	return (__u64)BPF_CORE_READ(entry, d_name.name);
 }
 
 static __always_inline bool is_folder(struct inode *inode)

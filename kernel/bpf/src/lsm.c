@@ -114,3 +114,17 @@ int BPF_PROG(nemesis_connect, struct socket *socket, void *address, int length, 
 {
 	return JAILED(connect(socket, address, length));
 }
+
+// This is no hook. The loader runs it, to turn one of its descriptors into a key of marks.
+SEC("syscall")
+int nemesis_inode(__u64 *descriptor)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+	struct fdtable *table = BPF_CORE_READ(task, files, fdt);
+	struct file *file = NULL;
+
+	if (*descriptor < BPF_CORE_READ(table, max_fds))
+		bpf_probe_read_kernel(&file, sizeof(file), BPF_CORE_READ(table, fd) + *descriptor);
+	*descriptor = file ? (__u64)BPF_CORE_READ(file, f_inode) : 0;
+	return 0;
+}

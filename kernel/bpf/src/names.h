@@ -170,5 +170,5 @@ __noinline int names_secret(__u64 name, __u32 length)
 
 static __always_inline __u32 name_of(struct dentry *entry)
 {
-	return hash_name((__u64)entry->d_name.name, entry->d_name.len);
+	return hash_name(text_of(entry), entry->d_name.len);
 }

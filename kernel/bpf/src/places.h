@@ -42,7 +42,6 @@ struct step {
 struct mark {
 	struct place place;
 	__u32 number;
-	__u32 epoch; // for the loader
 };
 
 // An origin is an inode, or with a name an entry of one, that the jail made.
@@ -54,7 +53,9 @@ struct origin {
 #define HOLDS_REPOSITORY 2 // no name has an even hash
 
 MAP(steps, BPF_MAP_TYPE_HASH, struct step, struct place, 32768, BPF_F_NO_PREALLOC);
-MAP(marks, BPF_MAP_TYPE_INODE_STORAGE, int, struct mark, 0, BPF_F_NO_PREALLOC);
+// The key is an inode's address, which stays its own while the loader has it open.
+// Inode storage would not do: later kernels refuse it an inode that was reached through a file's path.
+MAP(marks, BPF_MAP_TYPE_HASH, __u64, struct mark, 512, 0);
 MAP(made, BPF_MAP_TYPE_LRU_HASH, struct origin, __u8, 16384, 0);
 // Folders are many, and matter only until a repository is made in one.
 MAP(new_folders, BPF_MAP_TYPE_LRU_HASH, struct origin, __u8, 4096, 0);
@@ -81,7 +82,7 @@ static __always_inline void note_made(struct inode *inode, __u32 name)
 
 static __always_inline struct mark *mark_of(struct inode *inode, __u32 kind)
 {
-	struct mark *mark = inode ? bpf_inode_storage_get(&marks, inode, NULL, 0) : NULL;
+	struct mark *mark = bpf_map_lookup_elem(&marks, &inode);
 
 	return mark && mark->place.flags & kind ? mark : NULL;
 }

@@ -17,7 +17,7 @@ MAP(harmless, BPF_MAP_TYPE_LRU_HASH, struct version, __u8, 16384, 0);
 
 static __always_inline bool has_secret_name(struct dentry *entry)
 {
-	return may_be_secret(entry) && names_secret((__u64)entry->d_name.name, entry->d_name.len);
+	return may_be_secret(entry) && names_secret(text_of(entry), entry->d_name.len);
 }
 
 static __always_inline void adopt(struct inode *inode)
