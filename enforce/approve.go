@@ -58,7 +58,7 @@ func covers(rules []string, verdict action.Verdict) bool {
 
 // permitted returns the verdict for an action that the user has approved, or allowed for good. It uses the approval up.
 // It also settles one that would pass only by an approval which it could not use.
-func (s *Service) permitted(ctx context.Context, a action.Action, trace Trace) (action.Verdict, bool) {
+func (s *Service) permitted(ctx context.Context, trace Trace) (action.Verdict, bool) {
 	why := ""
 	if r := trace.request; r.State == approval.Approved && covers(r.Rules(), trace.Verdict) && s.Desk.Use(ctx, r.ID) {
 		why = "The user approved it, as request " + r.ID + "."
@@ -112,7 +112,7 @@ func (s *Service) ask(ctx context.Context, session *Session, a action.Action, ca
 		verdict.Refusal = "The call ended before the user answered."
 	case request.State == approval.Approved:
 		// A minute has passed, so it is judged and checkpointed anew.
-		if passed, ok := s.permitted(ctx, a, s.weigh(ctx, session, a, false)); ok {
+		if passed, ok := s.permitted(ctx, s.weigh(ctx, session, a, false)); ok {
 			session.unstop(a.Call)
 			return s.record(session, a, time.Now(), passed)
 		}

@@ -148,7 +148,7 @@ func (s *Service) Handle(ctx context.Context, a action.Action, caller Caller) ac
 		return action.Verdict{}
 	}
 	if trace.key != "" {
-		if passed, ok := s.permitted(ctx, a, trace); ok {
+		if passed, ok := s.permitted(ctx, trace); ok {
 			return s.record(session, a, received, passed)
 		}
 	}

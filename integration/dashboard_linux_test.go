@@ -9,6 +9,7 @@ import (
 )
 
 func TestTheDashboardApprovesAndDenies(t *testing.T) {
+	const steady = 500 * time.Millisecond // a card that follows another takes no answer at first
 	u := unsavedUser(t)
 	b := u.browse()
 	b.holds("the token out of sight", `location.hash === "#approvals" && !document.cookie && !JSON.stringify(localStorage).includes(`+js(b.token)+")")
@@ -21,12 +22,14 @@ func TestTheDashboardApprovesAndDenies(t *testing.T) {
 		for _, part := range [][2]string{{".subject", discard}, {".findings", "unsaved changes (file.txt)"}, {".findings", "git/reset-hard"}, {"dd", "can bring the files back"}, {".countdown", "Denied in"}} {
 			b.shows(".request "+part[0], part[1])
 		}
+		time.Sleep(steady)
 		b.press("a")
 		call().exits(0).is("")
 		b.lacks(".request")
 
 		call = u.background(script)
 		b.shows(".request", discard)
+		time.Sleep(steady)
 		b.press("d")
 		call().exits(2).prints("The user has refused it")
 		b.lacks(".request")
@@ -35,6 +38,7 @@ func TestTheDashboardApprovesAndDenies(t *testing.T) {
 	call := u.background(codexCall("git checkout . # <img src=x onerror=alert(1)> \u202e\u200b\r" + strings.Repeat("\n", 99) + "end"))
 	b.shows(".subject", "<img src=x onerror=alert(1)> U+202EU+200BU+000D\n98 blank lines\nend")
 	b.lacks("main img")
+	time.Sleep(steady)
 	b.click(".request .quiet")
 	call().exits(0)
 	u.run("nemesis", "allow", "--list").prints("action", "git checkout .")
