@@ -39,7 +39,7 @@ func TestTheClosingSweepTakesWhatTheWatcherHasNot(t *testing.T) {
 	u.jail(dropSample+"drop locked/a.js; chmod 500 locked; echo registry=https://packages.invalid > .npmrc").exits(0).prints("quarantined locked/a.js", "suspicious files, left in place: 1")
 	u.sh("test -e .npmrc; stat -c %a locked; ls -A locked").is("500\n")
 	u.sh("nemesis log --kind file").prints("suspect-dependency")
-	u.sh("nemesis quarantine purge " + u.quarantined() + "; nemesis quarantine list; " + hookCall("ls")).prints("nothing is in quarantine")
+	u.sh("nemesis quarantine purge " + u.quarantined() + "; nemesis quarantine list; nemesis check ls").prints("nothing is in quarantine")
 	u.jail(dropSample + "drop hidden.js; chmod 0 hidden.js").prints("hidden.js")
 }
 
@@ -49,7 +49,7 @@ func TestWhatWasCommittedBeforeIsOnlyReported(t *testing.T) {
 	u.sh(dropSample + "git checkout -qb old; drop fixture.js; git add .; git commit -qm two; git rm -q fixture.js; git commit -qm three; git checkout -q main")
 	u.jail("git checkout -q old~1").prints("fixture.js: It is malicious", "stays in place")
 	u.jail("touch fixture.js").prints("stays in place")
-	u.sh("test -e fixture.js; " + hookCall("ls"))
+	u.sh("test -e fixture.js; nemesis check ls")
 	u.sh(`git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add "$PWD/../lib" lib; git commit -qm lib`)
 	u.jail("touch lib/fixture.js").prints("lib/fixture.js: It is malicious", "stays in place")
 	u.jail("echo ';' >> fixture.js; GIT_COMMITTER_DATE='2001-01-01 00:00' git commit -qam own").prints("quarantined fixture.js")
