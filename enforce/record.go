@@ -2,9 +2,9 @@ package enforce
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -64,9 +64,15 @@ func subjectOf(a action.Action) string {
 	if a.Kind != action.MCP {
 		return a.Subject
 	}
-	input := maps.Clone(a.Input)
-	delete(input, "content")
-	return a.Subject + " " + encodeInput(input)
+	arguments := map[string]any{}
+	for name, texts := range a.Arguments {
+		if arguments[name] = texts; len(texts) == 1 {
+			arguments[name] = texts[0]
+		}
+	}
+	delete(arguments, "content")
+	encoded, _ := json.Marshal(arguments) // texts always encode
+	return a.Subject + " " + string(encoded)
 }
 
 // unstop takes a call that has been approved off the list of those that were stopped.

@@ -1,6 +1,7 @@
 package enforce
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -17,14 +18,14 @@ import (
 func grantKey(a action.Action, trace *Trace) string {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%q %q %q", filepath.Clean(a.Dir), a.Kind, a.Subject)
-	// Beside a command, an agent gives only such things as a description, which a retry may word anew.
-	if a.Kind != action.Run {
+	// Beside the subject of the other kinds, an agent gives only such things as a description, which a retry may word anew.
+	if a.Kind == action.MCP || a.Kind == action.Write || a.Kind == action.Other {
 		fmt.Fprintf(hash, "%q %s", a.Tool, encodeInput(a.Input))
 	}
 	for i := range trace.Effects {
 		e := &trace.Effects[i]
 		push := trace.facts.PushOf(e)
-		fmt.Fprintf(hash, "%q %d %q %q %q %q %q %q %q", e.Kind, e.Traits, e.Dir, e.Target, e.Names, e.Binary, e.Args, push.URL, push.Branches)
+		fmt.Fprintf(hash, "%q %d %q %q %q %q %q %q %q", e.Kind, e.Traits, e.Dir, e.Target, e.Names, e.Binary, e.Args, push.Addresses, push.Branches)
 		if e.Kind == action.Rewinds {
 			fmt.Fprintf(hash, "%q", trace.facts.Branch(e))
 		}
@@ -51,19 +52,26 @@ func (s *Service) bind(a action.Action, trace *Trace) {
 }
 
 func encodeInput(input map[string]json.RawMessage) string {
+	// Decoding sorts the keys at every depth.
+	values := map[string]any{}
+	for name, raw := range input {
+		var value any
+		decoder := json.NewDecoder(bytes.NewReader(raw))
+		decoder.UseNumber()
+		_ = decoder.Decode(&value) // it was decoded once already
+		values[name] = value
+	}
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(input) // it was decoded from JSON
+	_ = encoder.Encode(values) // as above
 	return strings.TrimSpace(text.String())
 }
 
 // contentOf is what the user must see of an action, beside its subject.
 func contentOf(a action.Action) string {
-	if raw, given := a.Input["content"]; given && a.Kind == action.MCP {
-		text := string(raw)
-		_ = json.Unmarshal(raw, &text) // what is not a text shows as JSON
-		return text
+	if a.Kind == action.MCP {
+		return encodeInput(a.Input)
 	}
 	var parts []string
 	for _, edit := range a.Edits {
@@ -85,12 +93,14 @@ func contentOf(a action.Action) string {
 
 func (s *Service) requestFor(session *Session, a action.Action, trace Trace) approval.Request {
 	const most = 64 << 10
-	subject, content := subjectOf(a), contentOf(a)
 	r := approval.Request{
 		Kind: grant.Action, Key: trace.key, Always: trace.grantKey, Project: trace.facts.Project, Dir: session.Redact(a.Dir), Session: session.ID, Agent: a.Agent,
 		Call: action.Printable(a.Call, 100), Tool: action.Printable(a.Tool, 100), Checkpoint: trace.Verdict.Checkpoint,
-		Subject: session.RedactWords(subject, most), Content: session.RedactWords(content, most), Truncated: len(subject) > most || len(content) > most,
 	}
+	var cut [2]bool
+	r.Subject, cut[0] = session.RedactWords(subjectOf(a), most)
+	r.Content, cut[1] = session.RedactWords(contentOf(a), most)
+	r.Truncated = cut[0] || cut[1]
 	for _, f := range trace.Verdict.Findings {
 		if f.Score.Decision() != action.Ask {
 			continue
@@ -100,7 +110,8 @@ func (s *Service) requestFor(session *Session, a action.Action, trace Trace) app
 				f.Reason += " It goes to " + action.Printable(strings.Join(push.Branches, ", ")+" on "+push.Remote, 300) + "."
 			}
 		}
-		r.Findings = append(r.Findings, approval.Finding{Rule: f.Rule, Reason: session.RedactWords(f.Reason, most)})
+		reason, _ := session.RedactWords(f.Reason, most)
+		r.Findings = append(r.Findings, approval.Finding{Rule: f.Rule, Reason: reason})
 	}
 	return r
 }

@@ -118,10 +118,11 @@ func TestAnApprovalIsBoundToWhatWouldHappen(t *testing.T) {
 	}
 	const branch, script = "git checkout -qb one", "echo 'kubectl delete namespace scratch' > k.sh"
 	for name, c := range map[string]struct{ before, call, shows, answer, change, retry string }{
-		"server":   {"true", sql("staging", "true"), "| a note", "approve", "true", sql("production", "true")},
+		"server":   {"true", sql("staging", "true"), "a note", "approve", "true", sql("production", "true")},
 		"argument": {"true", sql("staging", "true"), `"dry_run":true`, "approve --always", "true", sql("staging", "false")},
 		"branch":   {branch, codexCall("git push -f"), "It goes to one on origin.", "approve --always", "git checkout -qb two", ""},
 		"remote":   {branch, codexCall("git push -f"), "one on origin", "approve", "git config remote.origin.url ssh://other.invalid/a", ""},
+		"address":  {branch + "; git config remote.pushDefault ssh://a.invalid/a", codexCall("git push -f"), "a.invalid", "approve", "git config remote.pushDefault ssh://b.invalid/a", ""},
 		"script":   {script, codexCall("sh k.sh"), "scratch", "approve", "echo A=1 >> k.sh", ""},
 		"effects":  {script, codexCall("sh k.sh"), "scratch", "approve --always", "sed -i s/scratch/production/ k.sh", ""},
 	} {
@@ -217,6 +218,8 @@ func TestARequestIsAnnouncedAndCannotBeDisguised(t *testing.T) {
 	eventually(t, "the desktop is told", func() bool { return strings.Contains(u.script("cat ~/told").stdout, "nemesis approve "+id) })
 	u.sh("cat ~/told").prints("&lt;b&gt;").lacks("\x1b").lacks("hush-canary")
 	u.run("nemesis", "approve").prints("⟨U+202E⟩⟨U+001B⟩[2K", "⟨spaces⟩x")
+	u.script(codexCall("TOKEN='" + strings.Repeat("a ", 7000) + "' " + discard)).exits(2)
+	u.run("nemesis", "approve").prints("It is longer than what is shown.")
 	u.sh("! grep -r hush-canary ~/.local/state/nemesis/approvals; rm ~/fast/notify-send")
 	u.jail(codexCall(discard)+" || sleep 0.2").prints("codex in project waits for `nemesis approve ", "to let it pass once: nemesis approve ")
 }

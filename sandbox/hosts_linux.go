@@ -30,6 +30,8 @@ type hosts struct {
 	mutex sync.Mutex
 	// asked has the latest request for each value.
 	asked map[string]approval.Request
+	// unanswered are the values that a connection has waited for in vain.
+	unanswered []string
 }
 
 // refresh applies hosts and ports as `nemesis allow` and approvals change them, and paths as far as the kernel's rules go.
@@ -72,7 +74,7 @@ func (h *hosts) mayAsk(to egress.Grant, wait bool) bool {
 			last, h.asked[last.Subject] = now, now
 		}
 	}
-	return last.State != approval.Denied && (!wait || last.State != approval.Expired) && (asked || len(h.asked) < maxAppeals) && !h.unmentioned.Resolves(to.Host)
+	return last.State != approval.Denied && (!wait || !slices.Contains(h.unanswered, valueOf(to))) && (asked || len(h.asked) < maxAppeals) && !h.unmentioned.Resolves(to.Host)
 }
 
 func valueOf(to egress.Grant) string {
@@ -131,10 +133,12 @@ func (h *hosts) Await(ctx context.Context, to egress.Grant) {
 	_ = h.refresh(ctx) // after a failure, it is refused
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
-	if last := h.asked[r.Subject]; last.ID == r.ID {
-		if h.asked[r.Subject] = r; r.State == approval.Expired && last.State != r.State && !h.gateway.Allows(to) {
-			h.record.Add(enforce.AnswerEvent(r))
-		}
+	switch {
+	case r.State == approval.Denied:
+		h.asked[r.Subject] = r
+	case r.State == approval.Expired && !slices.Contains(h.unanswered, r.Subject) && !h.gateway.Allows(to):
+		h.unanswered = append(h.unanswered, r.Subject)
+		h.record.Add(enforce.AnswerEvent(r))
 	}
 }
 

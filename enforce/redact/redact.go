@@ -41,9 +41,11 @@ func (r Redactor) With(other Redactor) Redactor {
 
 var shellWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("[^\\s;&|<>()`'\"]+") })
 
+func maskWords(secret string) string { return shellWord().ReplaceAllLiteralString(secret, Mask) }
+
 func (r Redactor) mask(secret string) string {
 	if r.ByWord {
-		return shellWord().ReplaceAllLiteralString(secret, Mask)
+		return maskWords(secret)
 	}
 	return Mask
 }
@@ -185,21 +187,25 @@ func (r Redactor) maskForm(text string, form *regexp.Regexp) string {
 	kept, inQuotes := 0, sync.OnceValue(func() []bool { return quoting(text) })
 	for _, match := range form.FindAllStringSubmatchIndex(text, -1) {
 		value := strings.TrimLeft(text[match[2]:match[3]], `\"'`)
-		// A command must never hide in a mask. What looks like an opening quote may close one.
+		// A command must never hide in a mask. What looks like an opening quote may close one, and
+		// since the text may be no shell at all, its words are then masked apart.
 		start := match[3] - len(value)
 		closed := match[3] < len(text) && strings.ContainsAny(text[match[3]:match[3]+1], `\"'`)
+		mask := r.mask
 		for at := range len(value) {
 			rest := value[at:]
 			ends := rest[0] == ';' || rest[0] == '|' || strings.HasPrefix(rest, "&&")
 			splits := start > match[2] && strings.ContainsAny(rest[:1], " \t&<>")
-			if rest[0] == '`' || strings.HasPrefix(rest, "$(") || ends && !closed || (ends || splits) && !inQuotes()[start+at] {
+			if rest[0] == '`' || strings.HasPrefix(rest, "$(") || ends && !closed {
 				match[3], value = start+at, value[:at]
 				break
+			} else if (ends || splits) && !inQuotes()[start+at] {
+				mask = maskWords
 			}
 		}
 		// A variable's name gives nothing away.
 		if isReference := len(value) > 1 && value[0] == '$' && !unicode.IsDigit(rune(value[1])); !isReference && !slices.Contains([]string{"", "bearer", "basic", "token"}, strings.ToLower(value)) {
-			out.WriteString(text[kept:start] + r.mask(value))
+			out.WriteString(text[kept:start] + mask(value))
 			kept = match[3]
 		}
 	}

@@ -48,16 +48,16 @@ func TestNoCommandHidesInAMask(t *testing.T) {
 	}
 }
 
-func TestAClosingQuoteOpensNoMask(t *testing.T) {
+func TestAClosingQuoteOpensNoSingleMask(t *testing.T) {
 	for _, text := range []string{
 		`echo 'token=' ; frob --wipe ; echo ''`, `echo "password='"; frob --wipe; echo "'"`, `echo "token="&frob --wipe&echo ""`, `sudo 'token=' frob --wipe ''`,
 		"# don't\necho 'token=' ; frob --wipe ; echo ''", `echo \' 'token=' ; frob --wipe ; echo ''`,
 	} {
-		if got := (Redactor{}).Text(text, 1000); !strings.Contains(got, "frob --wipe") {
+		if got := (Redactor{}).Text(text, 1000); !strings.Contains(got, Mask+" "+Mask) {
 			t.Errorf("got %s", got)
 		}
 	}
-	for text, want := range map[string]string{`TOKEN='a b;c' make`: `TOKEN='[redacted]' make`, `sh -c "TOKEN='a|b' make"`: `sh -c "TOKEN='[redacted]' make"`} {
+	for text, want := range map[string]string{"Don't\npassword: 'a b&c'": "Don't\npassword: '[redacted] [redacted]&[redacted]'", `TOKEN='a b;c' make`: `TOKEN='[redacted]' make`, `sh -c "TOKEN='a|b' make"`: `sh -c "TOKEN='[redacted]' make"`} {
 		if got := (Redactor{}).Text(text, 1000); got != want {
 			t.Errorf("got %s", got)
 		}

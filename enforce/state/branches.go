@@ -44,7 +44,9 @@ func (s *State) Branch(e *action.Effect) string {
 
 // Push is where a push goes, once git's defaults are applied.
 type Push struct {
-	Remote, URL string
+	Remote string
+	// Addresses are all that decides where the remote is.
+	Addresses []string
 	// Branches are globs. Defaults are the remote's default branches.
 	Branches, Defaults []string
 }
@@ -81,7 +83,12 @@ func (s *State) PushOf(e *action.Effect) Push {
 			targets[i] = branches.Current
 		}
 	}
-	push := Push{remote, cmp.Or(config.Get("remote."+remote+".pushurl"), config.Get("remote."+remote+".url")), targets, usualDefaults}
+	push := Push{remote, []string{remote}, targets, usualDefaults}
+	for _, setting := range config {
+		if setting.Key == "remote."+remote+".url" || setting.Key == "remote."+remote+".pushurl" || strings.HasPrefix(setting.Key, "url.") {
+			push.Addresses = append(push.Addresses, setting.Key, setting.Value)
+		}
+	}
 	if recorded, known := branches.Defaults[remote]; known {
 		push.Defaults = []string{recorded}
 	}

@@ -213,11 +213,12 @@ const (
 // Redact is for text of the session that is kept, or sent, elsewhere.
 func (l *Log) Redact(text string) string { return l.redactor().Text(text, maxText) }
 
-// RedactWords is for text that the user is asked to approve.
-func (l *Log) RedactWords(text string, limit int) string {
+// RedactWords is for text that the user is asked to approve, and says whether some is left out.
+func (l *Log) RedactWords(text string, limit int) (shown string, cut bool) {
 	r := l.redactor()
 	r.ByWord = true
-	return r.Text(text, limit)
+	shown = r.Text(text, limit)
+	return shown, len(text) > limit || len(shown) > limit
 }
 
 func (l *Log) label(text string) string { return l.redactor().Text(text, maxLabel) }
