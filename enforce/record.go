@@ -41,7 +41,7 @@ func (s *Service) record(session *Session, a action.Action, received time.Time, 
 		Verdict: verdict.Score().Decision().String(), Score: int(verdict.Score()), Rules: verdict.Rules(), Reason: verdict.Reason(), Checkpoint: verdict.Checkpoint,
 	}
 	if verdict.Approval != "" {
-		event.Mend = approveCommand + verdict.Approval
+		event.Mend = ApproveCommand + verdict.Approval
 	} else if verdict.Decision() >= action.Ask {
 		event.Mend = s.mendFor(verdict)
 	}
@@ -58,7 +58,8 @@ func (s *Service) record(session *Session, a action.Action, received time.Time, 
 	return verdict
 }
 
-const approveCommand = "nemesis approve "
+// ApproveCommand starts the mend of a call that has a request. Its id follows.
+const ApproveCommand = "nemesis approve "
 
 func subjectOf(a action.Action) string {
 	if a.Kind != action.MCP {

@@ -297,7 +297,7 @@ func (n *Session) noteApproval(a action.Action, record *store.Store) {
 	} else if noted, _ := record.Events(store.Filter{Session: n.ID, Kinds: []string{string(store.Approval)}, Limit: maxStopped}); slices.ContainsFunc(noted, isCall) {
 		return
 	}
-	if strings.HasPrefix(e.Mend, approveCommand) {
+	if strings.HasPrefix(e.Mend, ApproveCommand) {
 		return // the user has answered elsewhere, which is recorded
 	}
 	n.Add(store.Event{Kind: store.Approval, Tool: e.Tool, Call: e.Call, Dir: e.Dir, Subject: e.Subject, Score: e.Score, Rules: e.Rules, Checkpoint: e.Checkpoint})

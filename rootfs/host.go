@@ -77,14 +77,21 @@ func ReadHead(open func(flag int) (*os.File, error), n int64) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, n))
 }
 
-// HeadIn is [ReadHead] for a file that must lie in dir. name is relative to it.
-func HeadIn(dir, name string, n int64) ([]byte, error) {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return nil, err
+// In opens a file that must lie in dir, for [OpenRegular] and the like. name is relative to it.
+func In(dir, name string) func(flag int) (*os.File, error) {
+	return func(flag int) (*os.File, error) {
+		root, err := os.OpenRoot(dir)
+		if err != nil {
+			return nil, err
+		}
+		defer root.Close()
+		return root.OpenFile(name, flag, 0)
 	}
-	defer root.Close()
-	return ReadHead(func(flag int) (*os.File, error) { return root.OpenFile(name, flag, 0) }, n)
+}
+
+// HeadIn is [ReadHead] of what [In] opens.
+func HeadIn(dir, name string, n int64) ([]byte, error) {
+	return ReadHead(In(dir, name), n)
 }
 
 // Trail is a resolved path, with the links that lead to it.

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/nemesis-sandbox/nemesis/enforce"
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
@@ -16,6 +15,7 @@ import (
 	"github.com/nemesis-sandbox/nemesis/kernel/ruleset"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
+	"github.com/nemesis-sandbox/nemesis/sandbox/throttle"
 )
 
 // denialLog records what the BPF programs refuse, and keeps some for the summary.
@@ -25,9 +25,8 @@ type denialLog struct {
 	walls   *walls
 	project string
 
-	mutex sync.Mutex
-	// told is when each was last recorded, so that a loop adds one line.
-	told         map[string]time.Time
+	mutex        sync.Mutex
+	told         throttle.Repeats[[2]string]
 	summary      []string
 	repositories []string
 }
@@ -49,17 +48,12 @@ func (l *denialLog) add(d ruleset.Denial) {
 	event := l.explain(d, path)
 	event.Tool = fmt.Sprintf("%s (pid %d)", by, d.PID)
 
-	const quiet, remembered = 10 * time.Second, 1000
+	const remembered = 1000
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	key := by + "\x00" + event.Subject
-	if time.Since(l.told[key]) < quiet {
+	if !l.told.Admit([2]string{by, event.Subject}) {
 		return
 	}
-	if l.told == nil || len(l.told) == remembered {
-		l.told = map[string]time.Time{}
-	}
-	l.told[key] = time.Now()
 	l.record.Add(event)
 	line := "the kernel refused to " + action.Printable(event.Subject, 200) + "; to allow it: " + action.Printable(event.Mend, 300)
 	if event.Verdict == action.Deny.String() && len(l.summary) < remembered && !slices.Contains(l.summary, line) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nemesis-sandbox/nemesis/enforce"
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/enforce/approval"
 	"github.com/nemesis-sandbox/nemesis/enforce/checkpoint"
@@ -65,7 +66,7 @@ func (s *session) stoppedLines() (lines []string) {
 	latest = latest[max(0, len(latest)-shown):]
 	for _, e := range latest {
 		lines = append(lines, fmt.Sprintf("stopped `%s` (%s, %s)", action.Printable(e.Subject, 70), e.Verdict, e.Rules[0]))
-		if id, asked := strings.CutPrefix(e.Mend, "nemesis approve "); asked && waits(id) {
+		if id, asked := strings.CutPrefix(e.Mend, enforce.ApproveCommand); asked && waits(id) {
 			lines[len(lines)-1] += "; to let it pass once: " + e.Mend
 		}
 	}

@@ -171,9 +171,9 @@ The HTTP API takes a token as "Authorization: Bearer TOKEN". Give an agent only 
 
 // openBrowser says nothing of a failure, since the link is on the screen.
 func openBrowser(link string) {
-	_, project, _ := here()
-	if dirs, _ := policy.UserDirs(); !state.CanBeProject(project, dirs.Home) {
-		project = "/nowhere"
+	dirs, project, _ := here()
+	if !state.CanBeProject(project, dirs.Home) {
+		project = state.NoProject
 	}
 	if opener, found := policy.TrustedProgram(map[bool]string{true: "open", false: "xdg-open"}[runtime.GOOS == "darwin"], []string{project}); found {
 		browser := exec.Command(opener, link)

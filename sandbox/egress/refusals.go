@@ -4,7 +4,8 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
-	"time"
+
+	"github.com/nemesis-sandbox/nemesis/sandbox/throttle"
 )
 
 // Refusal is a destination that was refused.
@@ -28,24 +29,19 @@ type refusalLog struct {
 	mu   sync.Mutex
 	list []Refusal
 	tell func(Refusal)
-	told map[Refusal]time.Time
+	told throttle.Repeats[Refusal]
 }
 
 func (l *refusalLog) add(refusal Refusal) {
-	const quiet = 10 * time.Second
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	last, known := l.told[refusal]
-	if known && time.Since(last) < quiet {
+	if !l.told.Admit(refusal) {
 		return
 	}
 	if len(l.list) < maxRefusals && !slices.Contains(l.list, refusal) {
 		l.list = append(l.list, refusal)
 	}
-	if l.told == nil || len(l.told) == maxRefusals {
-		l.told = map[Refusal]time.Time{}
-	}
-	if l.told[refusal] = time.Now(); l.tell != nil {
+	if l.tell != nil {
 		l.tell(refusal)
 	}
 }

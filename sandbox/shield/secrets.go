@@ -72,14 +72,7 @@ func Harmless(ctx context.Context, project string, paths, untrusted []string) []
 
 // headOfSame fails if looked is set, and the file is another: the jail can swap a folder at any time.
 func headOfSame(dir, name string, looked fs.FileInfo, n int64) ([]byte, error) {
-	file, info, err := rootfs.OpenAndStat(func(flag int) (*os.File, error) {
-		root, err := os.OpenRoot(dir)
-		if err != nil {
-			return nil, err
-		}
-		defer root.Close()
-		return root.OpenFile(name, flag, 0)
-	})
+	file, info, err := rootfs.OpenAndStat(rootfs.In(dir, name))
 	if err != nil {
 		return nil, err
 	}
