@@ -179,3 +179,19 @@ func TestTheAPIServesAnyAgent(t *testing.T) {
 		owner.get("api/v1/rules/draft?path=" + path).exits(422)
 	}
 }
+
+func TestARuleThatIsOffStaysOffUntilItIsDeleted(t *testing.T) {
+	u := newUser(t)
+	const define = `mkdir -p ~/.config/nemesis/rules; printf 'rules:\n  - id: t/a\n    action: block\n    selector: {binary: figlet}\n' > ~/.config/nemesis/rules/a.yaml`
+	u.sh(define)
+	site := u.dashboard()
+	site.post("api/v1/rules/switch", fields{"id": "t/a", "on": false}).exits(200)
+	u.sh("rm -rf ~/.local/state/nemesis/backups; touch ~/.local/state/nemesis/backups")
+	site.post("api/v1/rules/delete", fields{"id": "t/a"}).exits(422)
+	u.run("nemesis", "check", "figlet hi").exits(0)
+
+	u.sh("rm ~/.local/state/nemesis/backups")
+	site.post("api/v1/rules/delete", fields{"id": "t/a"}).exits(200)
+	u.sh(define)
+	u.run("nemesis", "check", "figlet hi").exits(2)
+}

@@ -40,7 +40,7 @@ func suggestCommand() *cobra.Command {
 			}
 			out := cmd.OutOrStdout()
 			for _, s := range found {
-				fmt.Fprintf(out, "%s  %s\n    %s\n", paintAs(out, action.Warn, s.ID), action.Visible(s.Summary), strings.TrimSpace(s.Why+" "+action.Visible(s.Project)))
+				fmt.Fprintf(out, "%s  %s\n    %s\n", paintAs(out, action.Warn, s.ID), action.Visible(s.Summary), action.Visible(strings.TrimSpace(s.Why+" "+s.Project)))
 				for _, e := range s.Evidence {
 					fmt.Fprintln(out, "     ", when(e.Time), eventLine(out, e))
 				}

@@ -143,8 +143,9 @@ func (d Desk) Submit(ctx context.Context, r Request, wait bool) (filed Request, 
 	}
 	// What the user has read, or approved, is no longer what would happen.
 	if exists {
-		if old.State, old.Answered = Expired, time.Now(); d.write(old) != nil {
-			return r, false, os.Remove(d.path(old))
+		old.State, old.Answered = Expired, time.Now()
+		if err := d.write(old); err != nil {
+			return r, false, errors.Join(err, os.Remove(d.path(old)))
 		}
 	}
 	d.makeRoom(r.Session)

@@ -84,10 +84,10 @@ func (d *Dashboard) deleteRule(w http.ResponseWriter, r *http.Request) (any, err
 	if err != nil {
 		return nil, err
 	}
-	if rule.Off { // or the next rule with this id would be off unseen
-		_ = d.Dirs.Switch(r.Context(), choice.Project, choice.ID, true) // which fails if it is not on that list
-	}
 	backup, err := d.Dirs.Save(r.Context(), draft)
+	if err == nil {
+		err = d.Dirs.Unlist(r.Context(), choice.ID)
+	}
 	return object{"backup": backup}, err
 }
 

@@ -192,15 +192,15 @@ func (draft Draft) Without(line int) (Draft, error) {
 	return draft, nil
 }
 
-// Switch puts a rule on the user's list of those that are off, or takes it off that list.
-func (d Dirs) Switch(ctx context.Context, project, id string, on bool) error {
-	draft, err := d.Open(d.RuleFile(disabledFile))
-	if err != nil {
-		return err
+// switched is the user's list of the rules that are off, with a rule put on it or taken off. listed says that it was on it.
+func (d Dirs) switched(id string, on bool) (draft Draft, listed bool, err error) {
+	if draft, err = d.Open(d.RuleFile(disabledFile)); err != nil {
+		return draft, false, err
 	}
 	lists, _, err := decodeFile[[]string](Source{User, draft.Path, 0}, []byte(draft.Text))
 	ids := []string{}
 	for _, list := range lists {
+		listed = listed || slices.Contains(*list, id)
 		ids = append(ids, slices.DeleteFunc(*list, func(old string) bool { return old == id })...)
 	}
 	if !on {
@@ -208,8 +208,26 @@ func (d Dirs) Switch(ctx context.Context, project, id string, on bool) error {
 	}
 	content, _ := json.MarshalIndent(ids, "", "  ") // texts always encode
 	draft.Text = string(content) + "\n"
-	after, previewErr := d.Preview(project, draft)
-	if err = cmp.Or(err, previewErr); err != nil {
+	return draft, listed, err
+}
+
+// Unlist takes a deleted rule off that list, where the next rule with its id would be off unseen.
+func (d Dirs) Unlist(ctx context.Context, id string) error {
+	draft, listed, err := d.switched(id, true)
+	if err == nil && listed {
+		_, err = d.Save(ctx, draft)
+	}
+	return err
+}
+
+// Switch puts a rule on the user's list of those that are off, or takes it off that list.
+func (d Dirs) Switch(ctx context.Context, project, id string, on bool) error {
+	draft, _, err := d.switched(id, on)
+	if err != nil {
+		return err
+	}
+	after, err := d.Preview(project, draft)
+	if err != nil {
 		return err
 	}
 	at := slices.IndexFunc(after.Rules, func(rule *Rule) bool { return rule.ID == id && rule.Off == on })
