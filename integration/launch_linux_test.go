@@ -100,20 +100,21 @@ func TestKillingTheSupervisorEndsEverything(t *testing.T) {
 		eventually(t, "it runs", func() bool { return len(processesRunning(marker)) == 1 })
 		pid := processesRunning(marker)[0]
 		cgroup := procField(t, pid, "cgroup", "0::")
+		left := func() []string {
+			unified, _ := filepath.Glob("/sys/fs/cgroup" + cgroup)
+			hybrid, _ := filepath.Glob("/sys/fs/cgroup/unified" + cgroup)
+			return append(unified, hybrid...)
+		}
+		// After the kill, the helper may remove it at any time.
+		if u.UID == 0 && (!strings.Contains(cgroup, "/nemesis-") || len(left()) != 1) {
+			t.Fatalf("the jail had no cgroup of its own: %q", cgroup)
+		}
 
 		check(t, cmd.Process.Kill())
 		eventually(t, "it has gone", func() bool { return len(processesRunning(marker)) == 0 })
 		u.sh(`test -z "$(ls -A)"`)
 		if u.UID != 0 {
 			return
-		}
-		left := func() []string {
-			unified, _ := filepath.Glob("/sys/fs/cgroup" + cgroup)
-			hybrid, _ := filepath.Glob("/sys/fs/cgroup/unified" + cgroup)
-			return append(unified, hybrid...)
-		}
-		if !strings.Contains(cgroup, "/nemesis-") || len(left()) != 1 {
-			t.Fatalf("the jail had no cgroup of its own: %q", cgroup)
 		}
 		eventually(t, "a later run has cleared the cgroup", func() bool { return u.jail("true").status == 0 && len(left()) == 0 })
 	})
