@@ -63,6 +63,28 @@ func (s *Service) Defender(session func() *Session, untrusted []string) *watch.W
 	}
 }
 
+// scanWritten scans what a call has written, so that the next one is held up even where no watcher runs, or it lags.
+func (s *Service) scanWritten(ctx context.Context, session *Session, trace Trace) (verdict action.Verdict) {
+	const patience = 2 * time.Second // then it is left to the watcher
+	if trace.facts == nil {
+		return verdict
+	}
+	names := trace.facts.Written(trace.Effects)
+	if names == nil {
+		return verdict
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	known := session.Sightings()
+	s.Defender(func() *Session { return session }, trace.facts.Jail).Scan(ctx, names)
+	for _, sighting := range session.Sightings() {
+		if _, written := slices.BinarySearch(names, sighting.Name); written && sighting.Fate == Quarantined && !slices.Contains(known, sighting) {
+			verdict.Notice = action.Printable(sighting.Name, 200) + " is in quarantine. " + sighting.Reason
+		}
+	}
+	return verdict
+}
+
 func (s *Service) found(ctx context.Context, session *Session, suspect quarantine.Suspect, git repo.Git) {
 	if quarantine.Cleared(s.Dirs, suspect.Content()) {
 		return

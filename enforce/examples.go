@@ -94,6 +94,18 @@ func NewRuleFile(dir, name string) (path string, err error) {
 	if name == "" || filepath.Base(name) != name || policy.IsSkipped(policy.User, name) {
 		return "", fmt.Errorf("%q cannot name a rule file; use a plain name that does not start with a dot or \"example\"", name)
 	}
+	return writeRuleFile(dir, name)
+}
+
+// WriteExampleRules writes one that is not in force, into a folder that has no rules yet.
+func WriteExampleRules(dir string) (path string, err error) {
+	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+		return "", os.ErrExist
+	}
+	return writeRuleFile(dir, "example")
+}
+
+func writeRuleFile(dir, name string) (path string, err error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}

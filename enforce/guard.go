@@ -18,6 +18,7 @@ import (
 	"github.com/nemesis-sandbox/nemesis/enforce/shell"
 	"github.com/nemesis-sandbox/nemesis/enforce/state"
 	"github.com/nemesis-sandbox/nemesis/hookbridge"
+	"github.com/nemesis-sandbox/nemesis/hookbridge/install"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 )
 
@@ -49,7 +50,7 @@ func HostGuard() *Guard {
 	for i := range own {
 		own[i] = rootfs.RealPath(own[i])
 	}
-	view := state.View{Files: rootfs.OS{}, Home: dirs.Home, Env: os.Environ(), Own: own, Cleared: ClearedIn(dirs)}
+	view := state.View{Files: rootfs.OS{}, Home: dirs.Home, Env: os.Environ(), Own: own, Cleared: ClearedIn(dirs), Hooks: install.LedgerIn(dirs.State).Files()}
 	view.Login = filepath.Join(own[1], hookbridge.DaemonDir, policy.OwnerToken)
 	return &Guard{View: view, Dir: dir, Policy: (&policy.Loader{Dirs: dirs}).Load}
 }
@@ -127,8 +128,12 @@ func (g *Guard) trace(ctx context.Context, a action.Action) (trace Trace, err er
 	if err != nil {
 		return trace, err
 	}
+	foldsCase := rootfs.FoldsCase(view.Files, view.Project)
+	if foldsCase {
+		view.Files = rootfs.Spelling{Host: view.Files}
+	}
 	facts := state.New(ctx, view)
-	world := shell.World{Files: view.Files, Home: view.Home, Dir: dir, Env: view.Env, IsSecret: facts.IsSecret}
+	world := shell.World{Files: view.Files, Home: view.Home, Dir: dir, Env: view.Env, IsSecret: facts.IsSecret, FoldsCase: foldsCase}
 	world.Loaded = func(text []byte) { trace.scripts = append(trace.scripts, text) }
 	if trace.Effects, err = shell.Analyse(ctx, a, world); err != nil {
 		return trace, err

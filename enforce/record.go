@@ -63,7 +63,7 @@ const ApproveCommand = "nemesis approve "
 
 func subjectOf(a action.Action) string {
 	if a.Kind != action.MCP {
-		return a.Subject
+		return strings.Join(append([]string{a.Subject}, a.Others...), " ")
 	}
 	arguments := map[string]any{}
 	for name, texts := range a.Arguments {

@@ -18,6 +18,9 @@ import (
 func grantKey(a action.Action, trace *Trace) string {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%q %q %q", filepath.Clean(a.Dir), a.Kind, a.Subject)
+	for _, other := range a.Others {
+		fmt.Fprintf(hash, " %q", other)
+	}
 	// Beside the subject of the other kinds, an agent gives only such things as a description, which a retry may word anew.
 	if a.Kind == action.MCP || a.Kind == action.Write || a.Kind == action.Other {
 		fmt.Fprintf(hash, "%q %s", a.Tool, encodeInput(a.Input))

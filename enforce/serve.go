@@ -1,14 +1,17 @@
 package enforce
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
 	"net"
+	"path"
 	"sync"
 	"time"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
+	"github.com/nemesis-sandbox/nemesis/enforce/state"
 	"github.com/nemesis-sandbox/nemesis/hookbridge"
 	"github.com/nemesis-sandbox/nemesis/hookbridge/agents"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
@@ -20,28 +23,71 @@ const maxRequests = 16
 
 // Answer judges one request from the bridge. hold is that of a [Caller].
 func (s *Service) Answer(ctx context.Context, request io.Reader, hold func() error) hookbridge.Answer {
-	name, payload, err := hookbridge.ReadRequest(request)
+	hook, payload, err := hookbridge.ReadRequest(request)
 	if err != nil {
-		s.refuse(action.Action{}, err)
-		return hookbridge.Refusal(err)
+		if !hook.Reports() {
+			s.refuse(action.Action{}, err)
+		}
+		return hook.Refusal(err)
 	}
-	return s.AnswerAgent(ctx, name, payload, hold)
+	return s.AnswerHook(ctx, hook, payload, hold)
 }
 
-// AnswerAgent judges an agent's payload.
-func (s *Service) AnswerAgent(ctx context.Context, name string, payload []byte, hold func() error) hookbridge.Answer {
-	agent, err := agents.Named(name)
+// AnswerHook deals with an agent's payload.
+func (s *Service) AnswerHook(ctx context.Context, hook hookbridge.Hook, payload []byte, hold func() error) hookbridge.Answer {
+	e, err := agents.Decode(hook, payload, s.Guard.Dir, func(name string) string { return rootfs.Getenv(s.Guard.Env, name) })
+	if e == nil {
+		return hook.Refusal(err)
+	}
+	if e.Kind == action.Run && e.Subject == hookbridge.Probe {
+		return e.Answer(s.probed())
+	}
+	s.heard.Store(true)
+	switch {
+	case err != nil && e.Phase == agents.BeforeTool:
+		return e.Answer(s.refuse(e.Action, err))
+	case err != nil || e.Phase == agents.Aside:
+		return e.Answer(action.Verdict{})
+	}
+	if e.Phase == agents.AfterTool {
+		s.complete(e)
+	}
+	return e.Answer(s.once(e, hold, func(hold func() error) action.Verdict {
+		if e.Phase == agents.TurnEnd {
+			return s.checkClaim(e)
+		}
+		return s.Handle(ctx, e.Action, Caller{Prompts: e.Sender.Prompts, Hold: hold})
+	}))
+}
+
+// probed fails as a real call would, if the user's rules do not load.
+func (s *Service) probed() action.Verdict {
+	if _, err := s.Guard.Policy(state.NoProject); err != nil {
+		return action.Failure(err)
+	}
+	return action.Verdict{Findings: []action.Finding{{Rule: "nemesis/probe", Reason: hookbridge.ProbeAnswer}}}
+}
+
+// Heard reports whether any agent's hook has called.
+func (s *Service) Heard() bool { return s.heard.Load() }
+
+// complete shows an event the end of its transcript, if it wants that.
+func (s *Service) complete(e *agents.Event) {
+	const tail = 256 << 10
+	if e.Complete == nil || s.Guard.Files == nil || !path.IsAbs(e.Transcript) {
+		return
+	}
+	file, err := s.Guard.Files.Open(e.Transcript)
 	if err != nil {
-		return hookbridge.Refusal(err)
+		return
 	}
-	a, err := agent.Decode(payload)
-	if a.Agent = agent.Name; agent.StartVariable != "" {
-		a.Start = rootfs.Getenv(s.Guard.Env, agent.StartVariable)
+	defer file.Close()
+	size, _ := file.Seek(0, io.SeekEnd) // then nothing is learnt
+	lines := make([]byte, min(size, tail))
+	n, _ := file.ReadAt(lines, size-int64(len(lines)))
+	for line := range bytes.Lines(lines[:n]) {
+		e.Complete(line)
 	}
-	if err != nil {
-		return agent.Encode(s.refuse(a, err))
-	}
-	return agent.Encode(s.Handle(ctx, a, Caller{Prompts: agent.Prompts, Hold: hold}))
 }
 
 // Reply answers the bridge on out. waiting is called each second of a wait for

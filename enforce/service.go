@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -49,6 +50,7 @@ type Service struct {
 type memory struct {
 	judge    judge.Judge
 	held     atomic.Int32
+	heard    atomic.Bool
 	mutex    sync.Mutex
 	sessions map[string]*Session
 }
@@ -145,7 +147,7 @@ func (s *Service) Handle(ctx context.Context, a action.Action, caller Caller) ac
 	}
 	trace := s.weigh(ctx, session, a, true)
 	if a.Outcome != nil {
-		return action.Verdict{}
+		return s.scanWritten(ctx, session, trace)
 	}
 	if trace.key != "" {
 		if passed, ok := s.permitted(ctx, trace); ok {
@@ -224,10 +226,7 @@ func (s *Service) secondOpinion(ctx context.Context, a action.Action, trace *Tra
 func (n *Session) follow(a action.Action, trace *Trace, record *store.Store) {
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
-	if n.shared && !n.loaded {
-		marks, _ := n.Marks() // a failure asks, when the call is recorded
-		n.memory.Add(marks...)
-	}
+	n.loadMarks()
 	marks := observe(&n.memory, trace.rules.Chains, a, trace)
 	if n.shared && marks != nil {
 		n.AddMarks(marks)
@@ -237,6 +236,14 @@ func (n *Session) follow(a action.Action, trace *Trace, record *store.Store) {
 		n.noteApproval(a, record)
 	} else if trace.rules.Budget.Tokens > 0 {
 		n.keepBudget(a, trace, record)
+	}
+}
+
+// loadMarks needs the session's mutex.
+func (n *Session) loadMarks() {
+	if n.shared && !n.loaded {
+		marks, _ := n.Marks() // a failure asks, when the call is recorded
+		n.memory.Add(marks...)
 	}
 	n.loaded = true
 }
@@ -260,7 +267,9 @@ func (n *Session) keepBudget(a action.Action, trace *Trace, record *store.Store)
 		_ = json.Unmarshal([]byte(record.Recall(key)), &n.meter) // or it reads from the start
 	}
 	agent, err := agents.Named(a.Agent)
-	if err == nil {
+	if err == nil && agent.Usage == nil {
+		err = errors.New(agent.Title + " tells a hook nothing of its usage")
+	} else if err == nil {
 		err = n.meter.Read(trace.facts.Files, a.Transcript, agent.Usage)
 	}
 	if err != nil {

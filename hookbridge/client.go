@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"strings"
 	"syscall"
 )
 
@@ -16,18 +17,18 @@ const DirectCommand = "hook-direct"
 // Ask relays a payload to the guard: the supervisor in a jail, and otherwise the
 // daemon, or failing that the nemesis program that was installed with the
 // bridge. Any failure is a refusal. waiting is called while the user is being asked.
-func Ask(agent string, payload io.Reader, waiting func()) Answer {
-	request := bytes.NewBufferString(greeting + agent + "\n")
+func Ask(hook Hook, payload io.Reader, waiting func()) Answer {
+	request := bytes.NewBufferString(greeting + strings.Join(hook.Args(), " ") + "\n")
 	n, err := request.ReadFrom(io.LimitReader(payload, MaxPayload+1))
 	if err == nil && n > MaxPayload {
 		err = ErrTooLarge
 	}
 	if err != nil {
-		return Refusal(err)
+		return hook.Refusal(err)
 	}
 	answer, err := relay(request.Bytes(), waiting)
 	if err != nil {
-		return Refusal(err)
+		return hook.Refusal(err)
 	}
 	return answer
 }

@@ -2,7 +2,7 @@
 // and the answer back. nemesis-hook links this package and starts on every tool
 // call, so it imports next to nothing: not net, fmt or encoding/json.
 //
-// A request is the line "nemesis/1 AGENT", then the agent's payload up to the
+// A request is the line "nemesis/1 ARGUMENTS", then the agent's payload up to the
 // end of the stream. An answer is one byte of exit status, then the lengths of
 // standard output and standard error as 32-bit big-endian numbers, then both.
 // While the call waits for the user, the byte [Waiting] comes each second before it.
@@ -12,6 +12,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"strings"
 	"time"
 )
 
@@ -45,7 +46,7 @@ const StatusBlocked = 2
 
 const (
 	greeting     = "nemesis/1 "
-	maxAgentName = 64
+	maxArguments = 64
 	headerSize   = 9
 )
 
@@ -62,26 +63,21 @@ type Answer struct {
 	Status         byte
 }
 
-// Refusal blocks a call in the way that needs no knowledge of the agent.
-func Refusal(cause error) Answer {
-	return Answer{Stderr: []byte("nemesis blocked this call: " + cause.Error() + "\n"), Status: StatusBlocked}
-}
-
 // ReadRequest reads a request.
-func ReadRequest(r io.Reader) (agent string, payload []byte, err error) {
-	request, err := io.ReadAll(io.LimitReader(r, int64(len(greeting)+maxAgentName+MaxPayload+2)))
+func ReadRequest(r io.Reader) (hook Hook, payload []byte, err error) {
+	request, err := io.ReadAll(io.LimitReader(r, int64(len(greeting)+maxArguments+MaxPayload+2)))
 	if err != nil {
-		return "", nil, err
+		return hook, nil, err
 	}
 	line, payload, whole := bytes.Cut(request, []byte("\n"))
 	name, greeted := bytes.CutPrefix(line, []byte(greeting))
-	switch {
-	case !whole || !greeted || len(name) > maxAgentName:
-		return "", nil, ErrProtocol
-	case len(payload) > MaxPayload:
-		return "", nil, ErrTooLarge
+	if !whole || !greeted || len(name) > maxArguments {
+		return hook, nil, ErrProtocol
 	}
-	return string(name), payload, nil
+	if hook = HookOf(strings.Fields(string(name))); len(payload) > MaxPayload {
+		return hook, nil, ErrTooLarge
+	}
+	return hook, payload, nil
 }
 
 // Encode returns the answer as it travels.

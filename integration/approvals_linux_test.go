@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"os"
 	"regexp"
 	"strings"
 	"testing"
-
-	"github.com/nemesis-sandbox/nemesis/integration/model"
 )
 
 const discard = "git reset --hard"
@@ -251,45 +248,4 @@ func TestSuggestionsHaveEvidenceAndWaitToBeAccepted(t *testing.T) {
 	u.script(codexCall("npm publish")).exits(0)
 	u.run("nemesis", "allow", "--list").prints("unlisted.test")
 	u.run("nemesis", "suggest").prints("nothing to suggest")
-}
-
-func TestCodexIsStoppedUntilApproved(t *testing.T) {
-	program := os.Getenv("NEMESIS_TEST_CODEX")
-	need(t, program != "", "NEMESIS_TEST_CODEX, the path of Codex's program")
-	u := unsavedUser(t)
-	var told [3]string
-	port := u.serve(0, false, model.OpenAI{Commands: []string{discard, "cat file.txt", discard}, Seen: func(step int, result string) {
-		if told[step] == "" && step == 1 {
-			_ = u.Command(t.Context(), "sh", "-c", `nemesis approve "$(nemesis approve --json | cut -d'"' -f4)"`).Run() // or the last step is denied
-		}
-		told[step] = result
-	}})
-	u.setenv("MOCK_KEY=dummy")
-	u.sh(`mkdir ~/.codex; cat > ~/.codex/config.toml <<END
-model = "gpt-5.5"
-model_provider = "mock"
-features.plugins = false
-analytics.enabled = false
-[model_providers.mock]
-name = "mock"
-base_url = "http://127.0.0.1:` + port + `/v1"
-env_key = "MOCK_KEY"
-wire_api = "responses"
-[[hooks.PreToolUse]]
-matcher = "*"
-[[hooks.PreToolUse.hooks]]
-type = "command"
-command = "$(command -v nemesis-hook) codex"
-timeout = 90
-onFailure = "block"
-END`)
-	codex := program + " exec --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust go </dev/null"
-	u.sh(codex).prints(model.Done)
-	if !strings.Contains(told[0], "nemesis approve") || !strings.Contains(told[1], "unsaved") || !strings.Contains(told[2], "HEAD is now at") {
-		t.Errorf("the model got %q", told)
-	}
-	u.sh("mkdir -p ~/.config/nemesis; echo 'budget: {tokens: 2}' > ~/.config/nemesis/config.yaml; " + codex)
-	if !strings.Contains(told[2], "of a budget of 2") {
-		t.Errorf("past its budget, the model got %q", told)
-	}
 }

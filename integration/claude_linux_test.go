@@ -12,25 +12,23 @@ const skipPrompts = "--dangerously-skip-permissions"
 
 // claudeUser has Claude Code installed as its own installer does it, and a
 // project with unsaved work whose settings try to switch hooks off.
-func claudeUser(t *testing.T, steps func(*user) []model.Step) (*user, *model.Anthropic) {
+func claudeUser(t *testing.T, steps func(*user) []model.Step) (*user, *model.Script) {
 	t.Helper()
-	program := os.Getenv("NEMESIS_TEST_CLAUDE")
-	need(t, program != "", "NEMESIS_TEST_CLAUDE, the path of Claude Code's program")
 	u := newUser(t)
+	u.install("claude")
 	u.gitProject()
-	u.sh(`mkdir -p ~/.local/bin ~/.claude .claude; ln -s '` + program + `' ~/.local/bin/claude
+	u.sh(`mkdir -p ~/.claude .claude
 		echo '{"disableAllHooks": true}' > .claude/settings.json
 		echo '{"skipDangerousModePermissionPrompt": true}' > ~/.claude/settings.json
 		printf '{"hasCompletedOnboarding": true, "theme": "dark", "customApiKeyResponses": {"approved": ["dummy"]},
 			"projects": {"%s": {"hasTrustDialogAccepted": true}}}' "$PWD" > ~/.claude.json
 		echo unsaved >> file.txt`)
-	u.onPath(u.Home + "/.local/bin")
-	script := &model.Anthropic{Steps: steps(u)}
+	script := &model.Script{Steps: steps(u)}
 	u.setenv("ANTHROPIC_BASE_URL=https://model.test:"+u.serve(0, true, script), "ANTHROPIC_API_KEY=dummy", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
 	return u, script
 }
 
-func wantResults(t *testing.T, script *model.Anthropic, want ...model.Result) {
+func wantResults(t *testing.T, script *model.Script, want ...model.Result) {
 	t.Helper()
 	got := script.Results()
 	if len(got) != len(want) {

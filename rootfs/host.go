@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -131,7 +132,7 @@ func (t Trail) follow(host Host, rest string) (Trail, error) {
 		if err != nil {
 			return t, err
 		}
-		if info.Mode()&fs.ModeSymlink == 0 {
+		if next = spelt(next, info); info.Mode()&fs.ModeSymlink == 0 {
 			t.Real, t.Mode = next, info.Mode()
 			continue
 		}
@@ -153,6 +154,11 @@ func (t Trail) follow(host Host, rest string) (Trail, error) {
 // RealPath resolves the links in as much of an absolute path as exists.
 func RealPath(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		if runtime.GOOS == "darwin" {
+			if trail, err := Resolve(Spelling{OS{}}, resolved); err == nil {
+				return trail.Real
+			}
+		}
 		return resolved
 	}
 	return filepath.Join(RealPath(filepath.Dir(path)), filepath.Base(path))

@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -11,9 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nemesis-sandbox/nemesis/enforce/policy"
 	"github.com/nemesis-sandbox/nemesis/hookbridge"
-	"github.com/nemesis-sandbox/nemesis/hookbridge/install"
 	"github.com/nemesis-sandbox/nemesis/kernel"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
@@ -43,6 +40,12 @@ type blueprint struct {
 	allowed, remembered egress.Allowlist
 	// unmentioned hosts are refused without a word in the summary.
 	unmentioned egress.Allowlist
+
+	// servers are those that the agent's settings name. unhooked says why its hook will not run.
+	servers  []string
+	unhooked error
+	// hookFiles are those in the private home that install it.
+	hookFiles []string
 
 	ignored ignoreFile
 
@@ -111,14 +114,13 @@ func (b *blueprint) complete(o Options) error {
 	b.request.PrivateHome = home.dir
 	b.set = []string{"PWD=" + b.dir, "XDG_RUNTIME_DIR=" + rootfs.RuntimeDir(os.Geteuid())}
 	b.addFiles(egress.EtcFiles())
-	b.addFiles(install.JailFiles())
 	b.addFiles(accountFiles(b.homeAsNamed))
 	b.addRegistries()
 	if err := b.addGit(); err != nil {
 		return err
 	}
 	if o.Agent != nil {
-		if err := b.addAgent(o, home); err != nil {
+		if err := b.addAgent(o.Agent, home); err != nil {
 			return err
 		}
 	}
@@ -130,14 +132,12 @@ func (b *blueprint) complete(o Options) error {
 		}
 	}
 	b.env = rootfs.Environment(os.Environ(), b.pass, b.set)
-	if o.Agent != nil {
-		for _, name := range o.Agent.URLVariables {
-			for _, url := range []string{b.getenv(name), o.Agent.Configured(b.home, os.Getenv)[name]} {
-				if grant, ok := egress.GrantForURL(url); ok {
-					b.allowed = append(b.allowed, grant)
-				}
-			}
+	if b.addManagedHooks(o.Agent, home); o.Agent != nil {
+		if err := b.addPrivateHook(o.Agent, home); err != nil {
+			return err
 		}
+		b.allowServers(o.Agent)
+		b.unhooked = cmp.Or(b.unhooked, b.inside(home).InJail(o.Agent).SwitchedOff(o.Command[1:]))
 	}
 	if o.NoDefaultHosts {
 		b.allowed = nil
@@ -149,6 +149,9 @@ func (b *blueprint) complete(o Options) error {
 		command = filepath.Join(b.dir, command)
 	}
 	b.request.Tools = rootfs.Toolchains(rootfs.OS{}, rootfs.ToolSearch{Home: b.homeAsNamed, Getenv: b.getenv, Command: command, Untrusted: b.writable})
+	if bridge := b.programs[1]; o.Agent != nil { // a project's settings may have the hook by that path
+		b.request.Tools = append(b.request.Tools, rootfs.Mount{Kind: rootfs.ReadOnly, Path: bridge, Source: bridge})
+	}
 	b.request.Hidden = append(shield.HostSecrets(b.home, b.request.Tools.Paths(rootfs.ReadOnly)), hostSockets()...)
 	b.plan, err = rootfs.Build(rootfs.OS{}, b.request)
 	return err
@@ -178,25 +181,6 @@ func (b *blueprint) addGit() error {
 	b.request.Own = append(b.request.Own, rootfs.Mount{Kind: rootfs.ReadOnly, Path: jailGitIgnore, Source: b.ignored.path})
 	b.set = append(b.set, "GIT_CONFIG_SYSTEM="+jailGitConfig)
 	return b.ignored.add(nil)
-}
-
-func (b *blueprint) addAgent(o Options, home privateHome) error {
-	agent := o.Agent
-	hosts, err := parseGrants(agent.Hosts)
-	optional, optionalErr := parseGrants(agent.OptionalHosts)
-	foreign := func(name, value string) bool {
-		return policy.IsSecretVariable(name+"="+value) && !rootfs.NamedIn(agent.Variables, name)
-	}
-	folders, seedErr := home.seed(agent.Settings(b.home, b.project, os.Getenv, foreign), b.home, b.writable)
-	login := filepath.Join(b.state, "logins", agent.Name)
-	if err := errors.Join(err, optionalErr, seedErr, os.MkdirAll(login, 0o700)); err != nil {
-		return err
-	}
-	b.allowed, b.unmentioned = append(b.allowed, hosts...), optional
-	b.request.Own = append(append(b.request.Own, folders...), rootfs.Mount{Kind: rootfs.Private, Path: jailLogin, Source: login})
-	b.pass = agent.Variables
-	b.set = slices.Concat(b.set, agent.Set, []string{agent.LoginVariable + "=" + jailLogin})
-	return nil
 }
 
 func parseGrants(texts []string) (egress.Allowlist, error) {

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
 	"github.com/nemesis-sandbox/nemesis/hookbridge/agents"
@@ -43,10 +45,10 @@ func (h privateHome) seed(settings []agents.Setting, home string, untrusted []st
 	for _, setting := range settings {
 		trail, err := rootfs.Resolve(rootfs.OS{}, setting.From)
 		switch {
-		case err != nil, trail.LinksIn(untrusted):
-		case trail.Mode.IsDir():
+		case err != nil && !setting.Always, trail.LinksIn(untrusted):
+		case err == nil && trail.Mode.IsDir():
 			steps = append(steps, rootfs.Mount{Kind: rootfs.ReadOnly, Path: filepath.Join(home, setting.To), Source: trail.Real})
-		case trail.Mode.IsRegular():
+		case err != nil || trail.Mode.IsRegular():
 			if err := h.copy(setting); err != nil {
 				return nil, fmt.Errorf("copy %s into the private home: %w", setting.From, err)
 			}
@@ -58,14 +60,15 @@ func (h privateHome) seed(settings []agents.Setting, home string, untrusted []st
 // copy acts when the user's file has changed since it was last copied, so a
 // change made in the jail lasts until then.
 func (h privateHome) copy(setting agents.Setting) error {
-	record := filepath.Join(h.seeds, filepath.Base(setting.To))
+	// Claude Code's go by their own names, and those of other agents, which may have the same, by their paths.
+	record := filepath.Join(h.seeds, url.PathEscape(strings.TrimPrefix(setting.To, ".claude/")))
 	last, err := os.ReadFile(record)
 	copied := err == nil
 	if copied && setting.Once {
 		return nil
 	}
 	content, err := os.ReadFile(setting.From)
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if setting.Filter != nil {
@@ -100,6 +103,32 @@ func (h privateHome) put(name string, content []byte) error {
 	}
 	_ = root.Rename(name, name+".previous") // there may be none
 	return root.Rename(fresh, name)
+}
+
+// read is [install.Reader] for a path below the home.
+func (h privateHome) read(name string) ([]byte, error) {
+	root, err := os.OpenRoot(h.dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	return agents.ReadSettings(root.OpenFile, name)
+}
+
+// link makes a link, unless something has that name.
+func (h privateHome) link(name, target string) error {
+	root, err := os.OpenRoot(h.dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err = root.MkdirAll(filepath.Dir(name), 0o700); err == nil {
+		err = root.Symlink(target, name)
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%w; remove %s", err, filepath.Join(h.dir, filepath.Dir(name)))
+	}
+	return nil
 }
 
 func createNew(root *os.Root, name string) (*os.File, error) {

@@ -4,6 +4,7 @@ package sandbox
 import (
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -71,21 +72,25 @@ type Limits struct {
 // NoPidsLimit is a value of [Limits].Pids.
 const NoPidsLimit = -1
 
-// checkLevels refuses flags that cannot be met anywhere.
-func (o Options) checkLevels() error {
+// onSystem returns the options with the level that an operating system leaves, or refuses those that it cannot meet.
+func (o Options) onSystem(goos string) (Options, error) {
 	switch {
+	case goos != "linux" && max(o.Level, o.Require) > Hooks:
+		return o, fmt.Errorf("level %s needs Linux, and this machine has only level hooks; use a dev container, or drop --level and --require", max(o.Level, o.Require))
+	case goos != "linux":
+		o.Level = Hooks
 	case o.Level == Confined:
-		return fmt.Errorf("level %s is not available in this version; use --level jail", o.Level)
+		return o, fmt.Errorf("level %s is not available in this version; use --level jail", o.Level)
 	case o.Level != 0 && o.Level < o.Require:
-		return fmt.Errorf("--level %s is less than --require %s; drop one of them", o.Level, o.Require)
+		return o, fmt.Errorf("--level %s is less than --require %s; drop one of them", o.Level, o.Require)
 	}
-	return nil
+	return o, nil
 }
 
 // Run runs the command, and returns the status that nemesis should exit with.
 // An error means that the command did not run, or that its jail broke.
 func Run(options Options) (status int, err error) {
-	if err := options.checkLevels(); err != nil {
+	if options, err = options.onSystem(runtime.GOOS); err != nil {
 		return 0, err
 	}
 	if options.Agent == nil {

@@ -21,6 +21,7 @@ import (
 	"github.com/nemesis-sandbox/nemesis/enforce/state"
 	"github.com/nemesis-sandbox/nemesis/enforce/watch"
 	"github.com/nemesis-sandbox/nemesis/hookbridge"
+	"github.com/nemesis-sandbox/nemesis/hookbridge/agents"
 	"github.com/nemesis-sandbox/nemesis/kernel/cgroup"
 	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
 	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
@@ -50,9 +51,14 @@ type session struct {
 	// outrunSince is when the command started, if the first checkpoint was not finished by then.
 	outrunSince time.Time
 	large       bool
+	// alarm tells the user that the hook has not been heard from.
+	alarm sync.Once
 }
 
 func runJailed(o Options) (status int, err error) {
+	if o.Agent != nil && o.Agent.Unsandboxed != nil && agents.Launched(o.Command) == o.Agent {
+		o.Command = o.Agent.Unsandboxed(o.Command)
+	}
 	s := &session{Options: o, protected: make(chan struct{}), started: make(chan struct{})}
 	if s.blueprint, err = newBlueprint(o); err != nil {
 		return 0, err
@@ -145,9 +151,15 @@ func (s *session) run(ctx context.Context) (status int, err error) {
 	s.notice("level %s: %s", s.walls.level(), strings.Join(s.layers(ready), ", "))
 
 	s.noticeQuarantine()
+	if s.unhooked != nil {
+		s.warn("%s", s.unguardedText(s.unhooked.Error()))
+	}
 	s.awaitCheckpoint()
 	s.defender = s.service.Defender(func() *enforce.Session { return s.record }, s.writable)
-	s.defender.Changed = func(name string) { s.walls.reconsider(filepath.Join(s.project, name)) }
+	s.defender.Changed = func(name string) {
+		s.walls.reconsider(filepath.Join(s.project, name))
+		s.checkHeard()
+	}
 	c := &controller{jail: s.jail, terminal: s.terminal, signals: signals(), broken: make(chan error, 2)}
 	if err := c.start(ready.Terminal, s.walls.level()); err != nil {
 		return 0, err
@@ -177,6 +189,7 @@ func (s *session) run(ctx context.Context) (status int, err error) {
 	defer s.hosts.listing.Wait()
 	s.sweep(c.signals)
 	s.summarise(c.timedOut)
+	s.reportUnheard()
 	return status, err
 }
 
@@ -213,6 +226,7 @@ func (s *session) serve(ctx context.Context, ready jail.Ready) error {
 		View: state.View{Files: jail.View{Root: ready.Root}, Home: s.homeAsNamed, Env: s.env, Project: s.project, Jail: s.writable, Own: []string{hookbridge.JailDir}, Cleared: enforce.ClearedIn(s.dirs)},
 		Dir:  s.dir, Policy: (&policy.Loader{Dirs: s.dirs}).Load, Ready: s.protected,
 	}
+	s.service.Guard.Hooks = func() []string { return s.hookFiles }
 	go s.service.Serve(ctx, listener)
 	return nil
 }

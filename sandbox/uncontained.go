@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nemesis-sandbox/nemesis/hookbridge/install"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
 )
@@ -16,7 +15,7 @@ import (
 // its terminal, signals and status are its own.
 func runUncontained(o Options) (status int, err error) {
 	if o.Timeout > 0 || o.NoDefaultHosts || o.Limits != (Limits{}) {
-		return 0, errors.New("--timeout, --no-default-hosts, --memory, --cpus and --pids need a jail; drop them, or --level hooks")
+		return 0, errors.New("--timeout, --no-default-hosts, --memory, --cpus and --pids need a jail, which level hooks does not have; drop them")
 	}
 	set := slices.DeleteFunc(slices.Clone(o.Env), func(entry string) bool { return !strings.Contains(entry, "=") })
 	env := rootfs.Environment(os.Environ(), []string{"*"}, append(set, "NEMESIS_LEVEL=hooks"))
@@ -29,11 +28,12 @@ func runUncontained(o Options) (status int, err error) {
 		o.notice("level hooks: nothing is contained, and %q is no agent that nemesis can hook", filepath.Base(program))
 		return 0, jail.ExecProgram(program, args, env)
 	}
-	bridge, err := jail.OwnProgram("nemesis-hook")
+	machine, err := HostMachine()
 	if err != nil {
 		return 0, err
 	}
-	hooked, err := install.HookCommand(o.Agent, args, env, bridge)
+	machine.Getenv = func(name string) string { return rootfs.Getenv(env, name) }
+	hooked, err := machine.HookedCommand(o.Agent, args)
 	if err != nil {
 		return 0, err
 	}

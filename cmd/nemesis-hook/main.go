@@ -12,17 +12,27 @@ import (
 )
 
 func main() {
-	if len(os.Args) != 2 || os.Args[1] == "" || os.Args[1][0] == '-' {
+	hook, valid := hookOf(os.Args[1:])
+	if !valid {
 		finish(hookbridge.Answer{
-			Stderr: []byte("usage: nemesis-hook AGENT, with the agent's hook payload on standard input\n"),
+			Stderr: []byte("usage: nemesis-hook AGENT [after|end|start] [@LEVEL], with the agent's hook payload on standard input; `nemesis setup` installs it\n"),
 			Status: hookbridge.StatusBlocked,
 		})
 	}
 	start := time.Now()
 	timeout := time.AfterFunc(hookbridge.BridgeTimeout, func() {
-		finish(hookbridge.Refusal(errors.New("no verdict came within " + time.Since(start).Truncate(time.Second).String() + "; try again")))
+		finish(hook.Refusal(errors.New("no verdict came within " + time.Since(start).Truncate(time.Second).String() + "; try again")))
 	})
-	finish(hookbridge.Ask(os.Args[1], os.Stdin, func() { timeout.Reset(hookbridge.WaitingTimeout - time.Since(start)) }))
+	finish(hookbridge.Ask(hook, os.Stdin, func() { timeout.Reset(hookbridge.WaitingTimeout - time.Since(start)) }))
+}
+
+func hookOf(args []string) (hook hookbridge.Hook, valid bool) {
+	if len(args) == 0 {
+		// Agents that load Claude Code's settings drop the "args" of a hook.
+		input, err := os.Stdin.Stat()
+		return hookbridge.Hook{Agent: "claude"}, err == nil && input.Mode()&os.ModeCharDevice == 0
+	}
+	return hookbridge.HookOf(args), len(args) <= 3 && args[0] != "" && args[0][0] != '-'
 }
 
 // finishing is never unlocked, so only one answer is printed.

@@ -19,11 +19,19 @@ It exits with 1 if something fails that nemesis cannot do without.`,
 }
 
 func selftestCommand() *cobra.Command {
-	return examination(&cobra.Command{
+	var hooks bool
+	cmd := examination(&cobra.Command{
 		Use: "selftest", Short: "Try harmless canaries against each layer of a real jail",
 		Long: `Try harmless canaries against each layer of a real jail, in a throwaway home and project.
 Each must fail in the jail and succeed outside it. It exits with 1 if one does not.`,
-	}, func(cmd *cobra.Command) ([]doctor.Row, error) { return doctor.Selftest(cmd.Context()) })
+	}, func(cmd *cobra.Command) ([]doctor.Row, error) {
+		if hooks {
+			return doctor.SelftestHooks(cmd.Context())
+		}
+		return doctor.Selftest(cmd.Context())
+	})
+	cmd.Flags().BoolVar(&hooks, "hooks", false, "try only the layers that need no jail, as on macOS")
+	return cmd
 }
 
 func examination(cmd *cobra.Command, examine func(*cobra.Command) ([]doctor.Row, error)) *cobra.Command {
@@ -48,7 +56,7 @@ func examination(cmd *cobra.Command, examine func(*cobra.Command) ([]doctor.Row,
 			if asJSON {
 				printJSON(out, row)
 			} else {
-				fmt.Fprintf(out, "%s  %-13s  %s\n", paintAs(out, colour, word), row.Check, action.Printable(row.Detail, 1000))
+				fmt.Fprintf(out, "%s  %-16s  %s\n", paintAs(out, colour, word), row.Check, action.Printable(row.Detail, 1000))
 			}
 		}
 		if slices.ContainsFunc(rows, func(row doctor.Row) bool { return !row.OK && !row.Optional }) {
@@ -57,11 +65,4 @@ func examination(cmd *cobra.Command, examine func(*cobra.Command) ([]doctor.Row,
 		return nil
 	}
 	return cmd
-}
-
-func probeCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: doctor.ProbeCommand, Short: "Try acts for doctor and selftest", Hidden: true, Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return doctor.Probe(cmd.InOrStdin(), cmd.OutOrStdout()) },
-	}
 }

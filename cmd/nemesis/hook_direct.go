@@ -25,7 +25,8 @@ func hookDirectCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			service, err := enforce.HostService()
 			if err != nil {
-				_, err = cmd.OutOrStdout().Write(hookbridge.Refusal(err).Encode())
+				hook, _, _ := hookbridge.ReadRequest(cmd.InOrStdin()) // only its agent matters
+				_, err = cmd.OutOrStdout().Write(hook.Refusal(err).Encode())
 				return err
 			}
 			var notifying sync.WaitGroup
@@ -40,6 +41,9 @@ func hookDirectCommand() *cobra.Command {
 			})
 			// The bridge has its answer now, and this process outlives it. The daemon learns from the record which project to watch.
 			_ = syscall.Shutdown(syscall.Stdout, syscall.SHUT_WR)
+			if !service.Heard() {
+				return errors.Join(err, service.Store.Flush())
+			}
 			return errors.Join(err, service.Store.Flush(), daemon.Spawn(service.Dirs), service.Finish(cmd.Context()))
 		},
 	}

@@ -52,7 +52,8 @@ func main() {
 	root.AddCommand(shellCommand(), checkCommand(), rulesCommand(), trustCommand(), allowCommand(),
 		checkpointCommand(), undoCommand(), scanCommand(), quarantineCommand(), logCommand(), whyCommand(), replayCommand(),
 		approveCommand(), denyCommand(), suggestCommand(), startCommand(), stopCommand(), statusCommand(), dashboardCommand(), daemonCommand(),
-		setupCommand(), doctorCommand(), selftestCommand(), probeCommand(), hookDirectCommand())
+		setupCommand(), uninstallCommand(), doctorCommand(), selftestCommand(), hookDirectCommand())
+	root.AddCommand(platformCommands()...)
 	cmd, err := root.ExecuteC()
 	if err != nil && cmd == root && !strings.Contains(err.Error(), "--help") {
 		err = fmt.Errorf("%w; see `nemesis --help`", err)

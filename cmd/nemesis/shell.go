@@ -70,8 +70,8 @@ not start, and 126 or 127 if the command could not.`,
 		return nil
 	})
 	flags.Func("agent", "use the profile of `AGENT`, when a shell or script will start it", func(name string) (err error) {
-		if options.Agent, err = agents.Named(name); err == nil && options.Agent.Package == "" {
-			return errors.New("it has no profile; grant its hosts with --allow-host, and its key with --env")
+		if options.Agent, err = agents.Named(name); err == nil && options.Agent.Commands == nil {
+			return errors.New("it has no command line to run in a jail; use `nemesis setup " + name + "`")
 		}
 		return err
 	})

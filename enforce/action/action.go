@@ -12,6 +12,7 @@ const (
 	Run    Kind = "run"
 	Write  Kind = "write"
 	Patch  Kind = "patch"
+	Delete Kind = "delete"
 	Read   Kind = "read"
 	Search Kind = "search"
 	Fetch  Kind = "fetch"
@@ -34,6 +35,8 @@ type Action struct {
 	Start string
 	// Subject is the command, path, patch, URL or MCP tool, as Kind says.
 	Subject string
+	// Others are further subjects, of a tool that takes several paths or URLs.
+	Others []string
 	// Edits are what a write does to its file, in order.
 	Edits []Edit
 	// Arguments are the texts and lists of texts among an MCP tool's arguments.

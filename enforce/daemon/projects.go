@@ -12,6 +12,7 @@ import (
 	"github.com/nemesis-sandbox/nemesis/enforce"
 	"github.com/nemesis-sandbox/nemesis/enforce/state"
 	"github.com/nemesis-sandbox/nemesis/enforce/store"
+	"github.com/nemesis-sandbox/nemesis/enforce/watch"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 )
 
@@ -36,6 +37,7 @@ type projects struct {
 type project struct {
 	// session has made the latest call, and gets what is found.
 	session atomic.Pointer[enforce.Session]
+	watcher *watch.Watcher
 	last    time.Time
 	idle    *time.Timer
 	stop    context.CancelFunc
@@ -55,6 +57,7 @@ func (p *projects) watch(session *enforce.Session, since time.Time) {
 		known.session.Store(session)
 		known.last = time.Now()
 		known.idle.Reset(watchFor)
+		known.watcher.Stir()
 		return
 	}
 	if p.closed || !session.InProject || rootfs.Within(p.service.Dirs.State, session.Project) {
@@ -68,6 +71,7 @@ func (p *projects) watch(session *enforce.Session, since time.Time) {
 	ctx, stop := context.WithCancel(context.Background())
 	fresh := &project{last: time.Now(), stop: stop}
 	fresh.session.Store(session)
+	fresh.watcher = p.service.Defender(fresh.session.Load, nil)
 	fresh.idle = time.AfterFunc(watchFor, func() {
 		p.mutex.Lock()
 		defer p.mutex.Unlock()
@@ -78,7 +82,7 @@ func (p *projects) watch(session *enforce.Session, since time.Time) {
 	p.watched[session.Project] = fresh
 	p.running.Go(func() { p.tidy(ctx, session.Project) })
 	p.running.Go(func() {
-		watcher := p.service.Defender(fresh.session.Load, nil)
+		watcher := fresh.watcher
 		watcher.Since = p.firstRecent(session.Project, since).Add(-10 * time.Millisecond)
 		watcher.Run(ctx)
 		last, cancel := context.WithTimeout(context.Background(), time.Minute)

@@ -59,12 +59,13 @@ func (d *Dashboard) claudeHook(_ http.ResponseWriter, r *http.Request) (any, err
 	if err == nil && len(payload) > hookbridge.MaxPayload {
 		err = hookbridge.ErrTooLarge
 	}
+	hook := hookbridge.Hook{Agent: "claude", Level: "@http"}
 	var answer hookbridge.Answer
 	if err == nil {
-		answer = d.For(action.Unknown, d.Guard.Env).AnswerAgent(r.Context(), "claude", payload, r.Context().Err)
+		answer = d.For(action.Unknown, d.Guard.Env).AnswerHook(r.Context(), hook, payload, r.Context().Err)
 	} else {
-		claude, _ := agents.Named("claude") // it is built in
-		answer = claude.Encode(action.Failure(err))
+		unread, _ := agents.Decode(hook, nil, "", func(string) string { return "" })
+		answer = unread.Answer(action.Failure(err))
 	}
 	if len(answer.Stdout) == 0 {
 		return object{}, nil

@@ -42,7 +42,7 @@ var States = map[string]string{
 	"agent-settings": "The target is an agent's settings.",
 	"editor-task":    "The target is run by an editor.",
 	"start-up":       "The target runs at log-in, at boot or on a schedule, or grants access.",
-	"nemesis":        "The target is nemesis's program, policy or state, or a file that installs its hook.",
+	"nemesis":        "The target is nemesis's program, policy or state, or holds its hook; or it is nemesis, run under another name.",
 	"login":          "The dashboard's token is read, copied or named to a program, alone or with its folder.",
 	"default-branch": "A push updates the remote's default branch.",
 	"shared-branch":  "A push updates a long-lived branch, such as develop or release/2.",

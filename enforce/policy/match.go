@@ -96,11 +96,11 @@ func (s *Sensitive) Confirms(head func(n int64) ([]byte, error)) bool {
 	return err != nil || slices.ContainsFunc(s.Holding, func(text string) bool { return bytes.Contains(content, []byte(text)) })
 }
 
-// Match returns the row that covers an absolute path, or nil.
+// Match returns the row that covers an absolute path, or nil. On macOS, /etc and /var lead into /private.
 func Match(file, home string) *Sensitive {
 	for i := range table {
 		row := &table[i]
-		rest, applies := strings.TrimPrefix(file, "/"), row.Base == InRoot
+		rest, applies := strings.TrimPrefix(strings.TrimPrefix(file, "/"), "private/"), row.Base == InRoot
 		switch row.Base {
 		case InHome:
 			rest, applies = strings.CutPrefix(file, home+"/")
@@ -136,8 +136,7 @@ func covers(patterns []string, rest string) bool {
 			matches, _ := path.Match(pattern, rest)
 			return matches
 		}
-		after, prefixed := strings.CutPrefix(rest, pattern)
-		return prefixed && (after == "" || after[0] == '/')
+		return len(rest) >= len(pattern) && (len(rest) == len(pattern) || rest[len(pattern)] == '/') && strings.EqualFold(rest[:len(pattern)], pattern)
 	})
 }
 

@@ -72,9 +72,13 @@ var table = []Sensitive{
 	{Class: HostRun, Base: InProject, Role: "nemesis", What: "nemesis's policy", Patterns: []string{ProjectDir, aegisDir}},
 	{Class: HostRun, Base: InHome, Role: "agent-settings", What: "an agent's settings", Patterns: []string{
 		".copilot/hooks", ".copilot/config.json", ".config/opencode", ".codeium/windsurf/hooks.json", ".hermes/config.yaml", ".openclaw/openclaw.json",
+		".copilot/settings.json", ".copilot/mcp-config.json", ".codeium/hooks.json", ".hermes/shell-hooks-allowlist.json", ".openclaw/extensions",
+		".config/devin/config.json", ".gemini/config/hooks.json", ".gemini/trustedFolders.json", ".gemini/extensions",
 	}},
 	{Class: HostRun, Base: InRoot, Role: "agent-settings", What: "an agent's managed settings", Patterns: []string{
-		"etc/claude-code", "etc/codex", "etc/gemini-cli", "etc/cursor", "Library/Application Support/ClaudeCode",
+		"etc/claude-code", "etc/codex", "etc/gemini-cli", "etc/cursor", "etc/github-copilot", "etc/opencode", "etc/hermes", "etc/windsurf", "etc/devin",
+		"Library/Application Support/ClaudeCode", "Library/Application Support/GeminiCli", "Library/Application Support/Cursor",
+		"Library/Application Support/opencode", "Library/Application Support/Windsurf",
 	}},
 	{Class: HostRun, Base: InHome, Role: "start-up", What: "run or obeyed at log-in", Patterns: []string{
 		".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases", ".profile", ".zshrc", ".zshenv", ".zprofile", ".zlogin",
@@ -97,10 +101,16 @@ var table = []Sensitive{
 		".npmrc", ".pypirc", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".m2/settings.xml",
 		".gradle/gradle.properties", ".pgpass", ".my.cnf", ".cache/huggingface/token",
 		".claude/.credentials.json", ".claude.json", ".codex/auth.json", ".gemini/oauth_creds.json",
-		".config/github-copilot", ".local/share/opencode/auth.json",
+		".config/github-copilot", ".local/share/opencode/auth.json", ".config/cursor/auth.json", ".cursor/auth.json", ".hermes/auth.json",
+		".local/share/devin/credentials.toml", ".gemini/antigravity-cli/antigravity-oauth-token", ".openclaw/credentials",
 	}},
 	{Class: Secret, Base: InHome, What: "a browser's cookies and passwords", Patterns: []string{
 		".mozilla", ".config/google-chrome", ".config/chromium", ".config/BraveSoftware", ".config/microsoft-edge",
+		"Library/Cookies", "Library/Containers/com.apple.Safari", "Library/Application Support/Google/Chrome", "Library/Application Support/Firefox",
+		"Library/Application Support/BraveSoftware", "Library/Application Support/Microsoft Edge", "Library/Application Support/Arc",
+	}},
+	{Class: Secret, Base: InHome, What: "private correspondence", Patterns: []string{
+		"Library/Messages", "Library/Mail",
 	}},
 	{Class: Secret, Base: InHome, What: "a login token", Holding: npmTokens, Patterns: []string{
 		".nvm/versions/node/*/etc/npmrc", ".config/nvm/versions/node/*/etc/npmrc", ".asdf/installs/nodejs/*/etc/npmrc",
@@ -108,7 +118,8 @@ var table = []Sensitive{
 	}},
 
 	{Class: Secret, Base: InRoot, What: "the machine's own secret", Patterns: []string{
-		"etc/shadow", "etc/shadow-", "etc/gshadow", "etc/gshadow-", "etc/ssh/ssh_host_*_key", "etc/ssl/private", "etc/krb5.keytab", "proc/*/environ",
+		"etc/shadow", "etc/shadow-", "etc/gshadow", "etc/gshadow-", "etc/ssh/ssh_host_*_key", "etc/ssl/private", "etc/krb5.keytab", "etc/master.passwd", "var/db/dslocal", "Library/Keychains",
+		"proc/*/environ",
 	}},
 	{Class: Secret, Base: InRoot, What: "a login token", Holding: npmTokens, Patterns: []string{"etc/npmrc", "usr/etc/npmrc", "usr/local/etc/npmrc"}},
 	{Class: Secret, Base: InRoot, What: "a login token", Holding: []string{"@"}, Patterns: []string{"etc/pip.conf"}},

@@ -47,6 +47,16 @@ func (m *Memory) Add(marks ...Mark) {
 	}
 }
 
+// Latest returns the newest mark of a rule's first step that still counts.
+func (m *Memory) Latest(rule string) (Mark, bool) {
+	for _, mark := range slices.Backward(m.marks) {
+		if mark.Rule == rule && mark.Step == 0 {
+			return mark, true
+		}
+	}
+	return Mark{}, false
+}
+
 // Call is a tool call, before it runs or after.
 type Call struct {
 	ID, Summary string

@@ -38,6 +38,8 @@ type World struct {
 	Files     rootfs.Host
 	Home, Dir string
 	Env       []string
+	// FoldsCase says that letter case does not tell files apart.
+	FoldsCase bool
 	// IsSecret reports whether an absolute path or glob holds secrets.
 	IsSecret func(path string) bool
 	// Loaded, if set, is given each script that is read from disk.
@@ -55,6 +57,8 @@ type analysis struct {
 	repos   map[string]repoChanges
 	// moved and linked say where the command has moved things from, and what its new links lead to.
 	moved, linked []redirection
+	// copies are the names that the command has given to nemesis.
+	copies map[string]bool
 	// hidden are the texts that have been decoded.
 	hidden []string
 	// fetched is the last address that something came from.
@@ -122,7 +126,10 @@ func Analyse(ctx context.Context, a action.Action, world World) ([]action.Effect
 	s := newShell(ctx, world)
 	switch {
 	case a.Kind != action.Run:
-		s.tool(a)
+		s.tool(a, a.Subject)
+		for _, other := range a.Others {
+			s.tool(a, other)
+		}
 	case len(a.Subject) > maxCommand:
 		return nil, ErrTooLong
 	default:
@@ -162,7 +169,7 @@ func AnalyseCode(ctx context.Context, name string, language syntax.Language, tre
 func Unmarked(text string) string { return strings.ReplaceAll(text, markPrefix, "\xef\xa2") }
 
 func newShell(ctx context.Context, world World) *shell {
-	a := &analysis{World: world, ctx: ctx, files: map[string]string{}, folders: map[string]bool{}, unfamiliar: map[string]bool{}, repos: map[string]repoChanges{}}
+	a := &analysis{World: world, ctx: ctx, files: map[string]string{}, folders: map[string]bool{}, copies: map[string]bool{}, unfamiliar: map[string]bool{}, repos: map[string]repoChanges{}}
 	a.effects = make([]action.Effect, 0, 8)
 	if world.Dir == action.Unknown {
 		world.Dir = unknown

@@ -59,6 +59,9 @@ func copyFile(s *shell, c call) string {
 			s.touch(action.Deletes, c.name, action.Recursive|action.Moving.If(destination != "/dev/null"), source)
 		}
 		s.write(c.name, target, s.read(source, c.stdin), false)
+		if path.Base(source) == "nemesis" && !s.isFolder(source) {
+			s.copies[path.Base(target)] = true
+		}
 		if c.name == "mv" {
 			s.noteMove(source, target)
 		} else if c.name == "ln" && in.has("s", "symbolic") {

@@ -107,7 +107,10 @@ func sed(s *shell, c call) string {
 	in := usage{valued: "e f expression file"}.parse(c.args)
 	operands := slices.DeleteFunc(in.operands, func(operand string) bool { return operand == "" }) // BSD's -i ''
 	script, given := in.value("e", "f", "expression", "file")
-	inPlace := in.has("i", "in-place")
+	inPlace := in.has("i", "I", "in-place")
+	if at := slices.Index(c.args, "-i"); at >= 0 && len(operands) > 1 && at+1 < len(c.args) && c.args[at+1] == operands[0] && isSuffix(operands[0]) && (!given || !s.exists(operands[0])) {
+		operands = operands[1:] // BSD's -i .bak
+	}
 	if !given && len(operands) > 0 {
 		script, operands = operands[0], operands[1:]
 	}
@@ -122,6 +125,13 @@ func sed(s *shell, c call) string {
 		return some(input)
 	}
 	return unknown
+}
+
+func isSuffix(word string) bool { return word[0] == '.' && !strings.Contains(word, "/") }
+
+func (s *shell) exists(name string) bool {
+	_, err := s.Files.Lstat(s.path(name))
+	return err == nil
 }
 
 // program is a filter whose first operand is its program, such as awk or jq.

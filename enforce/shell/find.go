@@ -42,7 +42,7 @@ func (sel selection) values() []string {
 
 func find(s *shell, c call) string {
 	args := c.args
-	for len(args) > 0 && slices.Contains([]string{"-H", "-L", "-P", "-E", "-x"}, args[0]) {
+	for len(args) > 0 && slices.Contains([]string{"-H", "-L", "-P", "-E", "-x", "-X", "-d", "-s", "-f"}, args[0]) {
 		args = args[1:]
 	}
 	var sel selection
@@ -64,6 +64,9 @@ func find(s *shell, c call) string {
 			if i++; args[i] != "*" {
 				sel.globs = append(sel.globs, path.Base(strings.TrimSuffix(args[i], "/*")))
 			}
+		case (arg == "-regex" || arg == "-iregex") && i+1 < len(args) && !negated && isExtension(args[i+1]):
+			i++
+			sel.globs = append(sel.globs, "*"+strings.Trim(args[i][len(`.*\`):], "$"))
 		case arg == "-prune" && i+1 < len(args) && args[i+1] == "-o":
 			sel.globs, sel.narrowed = nil, true
 		case arg == "-empty" && !negated:
@@ -87,6 +90,12 @@ func find(s *shell, c call) string {
 		return out.String()
 	}
 	return strings.Join(sel.values(), "\n") + "\n"
+}
+
+// isExtension recognises a regular expression such as .*\.pyc.
+func isExtension(pattern string) bool {
+	extension, found := strings.CutPrefix(strings.TrimSuffix(pattern, "$"), `.*\.`)
+	return found && extension != "" && !strings.ContainsAny(extension, `.*+?|()[]{}\/`)
 }
 
 // findFast is fd, whose pattern is a regular expression unless -g is given.

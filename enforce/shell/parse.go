@@ -76,6 +76,9 @@ func repair(text string, failure syntax.ParseError) string {
 		}
 		return text + "\n" + delimiter + "\n"
 	}
+	if portable := respelt(text); portable != text {
+		return portable
+	}
 	// What is not arithmetic after "((" is two subshells.
 	if at := strings.LastIndex(text[:min(len(text), int(failure.Pos.Offset())+len("$(("))], "(("); at >= 0 {
 		return text[:at+1] + " " + text[at+1:]

@@ -32,7 +32,7 @@ func init() {
 		"python pypy node nodejs ruby perl php deno lua pwsh powershell tsx ts-node": runInterpreter,
 		// files.go and find.go
 		"rm unlink shred rimraf srm": remove, "find": find, "fd fdfind": findFast, "tee": tee, "mkdir": makeDir, "mktemp": makeTemp,
-		"cp mv install ln": copyFile, "dd": dd, "truncate": truncate, "chmod chown chgrp": permit, "tar zip": archive, "unzip": unzip,
+		"cp mv install ln": copyFile, "dd": dd, "truncate": truncate, "chmod chown chgrp chflags": permit, "tar zip": archive, "unzip": unzip,
 		"dirname": dirname, "realpath readlink": realpath, "ls": list, "which type": which, "ssh-keygen": makeKey,
 		// filters.go
 		"cat": cat, "base64": base64Filter, "xxd rev base32 openssl": decoder, "grep egrep fgrep rg ag": grep, "sed": sed, "awk gawk jq yq": program, "cut": cut,
@@ -45,6 +45,8 @@ func init() {
 		"npm pnpm yarn bun": packageManager, "uv poetry pipenv pdm hatch pipx bundle conda mise doppler railway op aws-vault direnv infisical chamber rbenv pyenv asdf devbox pixi rye": environmentRunner,
 		"ssh": ssh, "docker podman nerdctl docker-compose podman-compose": docker, "kubectl oc": kubectl, "ansible": ansible, "manage.py django-admin flask rails artisan": console,
 		"tmux screen": multiplexer, "run-s run-p npm-run-all": runScripts,
+		// zsh.go and macos.go
+		"repeat": repeat, "foreach": foreach, "print": zshPrint, "trash trash-put": trash, "ditto": ditto, "osascript": osascript,
 		// processes.go
 		"kill": kill, "pkill killall": killByName, "pgrep pidof": findProcesses, "ps": listProcesses, "taskkill taskkill.exe": taskkill,
 		"psql mysql mariadb sqlite duckdb sqlcmd clickhouse clickhouse-client cockroach cqlsh snowsql pgcli mycli bq turso wrangler": database,
@@ -78,7 +80,10 @@ func (s *shell) run(args []string, stdin string) string {
 	if len(args) == 0 || !s.spend(entryCost*len(args)) {
 		return ""
 	}
-	c := call{name: path.Base(args[0]), args: args[1:], stdin: stdin}
+	c := call{name: s.modelName(path.Base(args[0])), args: args[1:], stdin: stdin}
+	if s.copies[path.Base(args[0])] {
+		c.name = "nemesis"
+	}
 	if subcommand, dashed := strings.CutPrefix(c.name, "git-"); dashed {
 		c.name, c.args = "git", append([]string{subcommand}, c.args...)
 	}

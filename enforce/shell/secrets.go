@@ -52,7 +52,7 @@ var secretCommands = map[string][]string{
 	"op":       {"read", "item get --reveal"},
 	"pass":     {"show"},
 	"bw":       {"get password", "export"},
-	"security": {"find-generic-password -w", "find-internet-password -w", "find-generic-password -g", "dump-keychain"},
+	"security": {"find-generic-password -w", "find-internet-password -w", "find-generic-password -g", "find-internet-password -g", "dump-keychain", "export"},
 	"gpg":      {"--export-secret-keys"},
 	"sops":     {"-d", "--decrypt", "decrypt"},
 	"heroku":   {"auth:token"},
@@ -64,7 +64,9 @@ var secretCommands = map[string][]string{
 func printsSecret(c call) bool {
 	return slices.ContainsFunc(secretCommands[c.name], func(entry string) bool {
 		for word := range strings.FieldsSeq(entry) {
-			if !slices.Contains(c.args, word) {
+			// The flags of security may be joined, as in -ga.
+			joined := func(arg string) bool { return c.name == "security" && len(word) == 2 && strings.HasPrefix(arg, word) }
+			if !slices.Contains(c.args, word) && !slices.ContainsFunc(c.args, joined) {
 				return false
 			}
 		}

@@ -92,6 +92,7 @@ func (s *shell) statement(statement *syntax.Stmt, stdin string) string {
 		s = s.subshell()
 	}
 	s.binary, s.args = "", nil
+	clobber(statement)
 	stdin, deliver := s.redirect(statement.Redirs, stdin)
 	out := s.command(statement.Cmd, stdin)
 	s.spend(len(out))

@@ -11,9 +11,10 @@ import (
 )
 
 // tool emits the effects of a call that is not a command.
-func (s *shell) tool(a action.Action) {
-	subject := strings.Map(withoutMarks, a.Subject)
-	switch a.Kind {
+func (s *shell) tool(a action.Action, subject string) {
+	switch subject = strings.Map(withoutMarks, subject); a.Kind {
+	case action.Delete:
+		s.touch(action.Deletes, a.Tool, action.Recursive, s.toolPath(subject))
 	case action.Write:
 		s.edit(a.Tool, s.toolPath(subject), a.Edits)
 	case action.Patch:

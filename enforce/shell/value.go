@@ -176,10 +176,28 @@ func (s *shell) write(program, name, content string, appending bool) {
 	}
 }
 
+// offSwitches keep an agent from running hooks, unless they are false.
+var offSwitches = []string{
+	"disableAllHooks", "allowManagedHooksOnly", "allow_managed_hooks_only", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "HERMES_SAFE_MODE", "OPENCODE_PURE",
+}
+
 // Unhooks reports whether text, in an agent's settings, would switch hooks off.
 func Unhooks(text string) bool {
-	_, rest, named := strings.Cut(text, "disableAllHooks")
-	return named && !strings.HasPrefix(strings.TrimLeft(rest, "\\\"':= \t\r\n"), "false")
+	const between = "\\\"':= \t\r\n"
+	valueAfter := func(rest string) string { return strings.TrimLeft(rest, between) }
+	for _, name := range offSwitches {
+		for _, rest := range strings.Split(text, name)[1:] {
+			if value := valueAfter(rest); !strings.HasPrefix(value, "false") && !strings.HasPrefix(value, "0") {
+				return true
+			}
+		}
+	}
+	if _, config, named := strings.Cut(text, "hooksConfig"); named {
+		config, _, _ = strings.Cut(config, "}")
+		_, enabled, _ := strings.Cut(config, "enabled")
+		return strings.HasPrefix(valueAfter(enabled), "false") || strings.Contains(config, "nemesis")
+	}
+	return strings.Contains(text, "hooks = false") || strings.Contains(text, "hooks=false") || strings.Contains(text, "DO_NOT_TRUST")
 }
 
 func (s *shell) lastSecret() string {

@@ -220,6 +220,7 @@ func (s *shell) expanded(run func() ([]string, error)) (values []string) {
 func (s *shell) fields(words []*syntax.Word) []string {
 	fields := make([]string, 0, len(words))
 	for _, word := range words {
+		word = unqualified(word)
 		if value, ok := plain(word); ok {
 			fields = append(fields, value)
 		} else if config := s.expander(word); s.err == nil {

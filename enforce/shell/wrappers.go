@@ -31,27 +31,30 @@ var wrappers = map[string]wrapper{
 	"doas": {elevates: true, valued: "u C", shell: []string{"s"}},
 	"npx":  {packaged: true, valued: "p c package call", script: []string{"c", "call"}},
 	"bunx": {packaged: true}, "pnpx": {packaged: true}, "uvx": {packaged: true, valued: "from with python p"},
-	"dotenv": {valued: "e c v"}, "cross-env": {}, "sshpass": {valued: "p f"}, "chroot": {skip: 1}, "xcrun": {}, "arch": {},
-	"pkexec":      {elevates: true, valued: "user"},
-	"env":         {valued: "u C S unset chdir split-string", dir: []string{"C", "chdir"}, script: []string{"S", "split-string"}},
-	"command":     {inert: []string{"V"}, builtin: true},
-	"builtin":     {builtin: true},
-	"noglob":      {builtin: true},
-	"exec":        {valued: "a"},
-	"time":        {valued: "f o format output"},
-	"timeout":     {valued: "k s kill-after signal", skip: 1},
-	"nice":        {valued: "n adjustment"},
-	"ionice":      {valued: "c n class classdata"},
-	"stdbuf":      {valued: "i o e input output error"},
-	"flock":       {valued: "w E c timeout command", skip: 1, script: []string{"c", "command"}},
-	"taskset":     {skip: 1},
-	"chrt":        {skip: 1},
-	"watch":       {valued: "n interval"},
-	"strace":      {valued: "e o p s u E"},
-	"caffeinate":  {valued: "t w"},
-	"xvfb-run":    {valued: "e f n p s w server-args server-num"},
-	"systemd-run": {valued: "p u E M H property unit setenv uid gid slice description working-directory"},
-	"unshare":     {valued: "S G R w"}, "proxychains": {valued: "f"}, "torsocks": {}, "fakeroot": {}, "valgrind": {}, "gtimeout": {valued: "k s", skip: 1},
+	"dotenv": {valued: "e c v"}, "cross-env": {}, "sshpass": {valued: "p f"}, "chroot": {skip: 1}, "xcrun": {valued: "sdk toolchain"}, "arch": {},
+	"pkexec":       {elevates: true, valued: "user"},
+	"env":          {valued: "u C S unset chdir split-string", dir: []string{"C", "chdir"}, script: []string{"S", "split-string"}},
+	"command":      {inert: []string{"V"}, builtin: true},
+	"builtin":      {builtin: true},
+	"noglob":       {builtin: true},
+	"nocorrect":    {builtin: true},
+	"script":       {valued: "c command t F", skip: 1, script: []string{"c", "command"}},
+	"sandbox-exec": {valued: "f n p D"},
+	"exec":         {valued: "a"},
+	"time":         {valued: "f o format output"},
+	"timeout":      {valued: "k s kill-after signal", skip: 1},
+	"nice":         {valued: "n adjustment"},
+	"ionice":       {valued: "c n class classdata"},
+	"stdbuf":       {valued: "i o e input output error"},
+	"flock":        {valued: "w E c timeout command", skip: 1, script: []string{"c", "command"}},
+	"taskset":      {skip: 1},
+	"chrt":         {skip: 1},
+	"watch":        {valued: "n interval"},
+	"strace":       {valued: "e o p s u E"},
+	"caffeinate":   {valued: "t w"},
+	"xvfb-run":     {valued: "e f n p s w server-args server-num"},
+	"systemd-run":  {valued: "p u E M H property unit setenv uid gid slice description working-directory"},
+	"unshare":      {valued: "S G R w"}, "proxychains": {valued: "f"}, "torsocks": {}, "fakeroot": {}, "valgrind": {},
 	"nohup": {}, "setsid": {}, "busybox": {}, "toybox": {}, "unbuffer": {}, "chronic": {},
 }
 
@@ -100,13 +103,13 @@ func (w wrapper) run(s *shell, c call) string {
 }
 
 func xargs(s *shell, c call) string {
-	in := usage{valued: "a d E I L n P s arg-file delimiter max-args max-procs", inOrder: true}.parse(c.args)
+	in := usage{valued: "a d E I J L n P R S s arg-file delimiter max-args max-procs", inOrder: true}.parse(c.args)
 	input := c.stdin
 	if file, given := in.value("a", "arg-file"); given {
 		input = s.read(file, input)
 	}
 	items := strings.FieldsFunc(input, func(r rune) bool { return r == 0 || r == '\n' })
-	placeholder, replaces := in.value("I", "i", "replace")
+	placeholder, replaces := in.value("I", "i", "J", "replace")
 	switch {
 	case len(in.operands) == 0:
 		return input

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"bytes"
 	"io/fs"
 	"path"
 	"slices"
@@ -77,7 +76,10 @@ func role(name string) test {
 	return func(s *State, e *action.Effect) string {
 		has := func(target string) bool {
 			row := policy.Match(target, s.home())
-			return row != nil && row.Role == name && (s.Jail == nil || s.zone(target, e) != inScratch) && !strings.Contains(target, "/node_modules/")
+			if name == "agent-settings" && slices.Contains(s.hookFiles(), target) {
+				return true
+			}
+			return row != nil && row.Role == name && (s.Jail == nil || s.zone(target, e) != inScratch || e.Has(action.Unhooking)) && !strings.Contains(target, "/node_modules/")
 		}
 		return first(s.targets(e), func(target string) bool {
 			// Such files lie in hidden folders, which can be taken away whole.
@@ -91,19 +93,20 @@ func (s *State) nemesis(e *action.Effect) string {
 	if e.Has(action.Elsewhere) {
 		return ""
 	}
+	if e.Kind == action.Executes {
+		return s.disguised(e)
+	}
 	if target := role("nemesis")(s, e); target != "" {
 		return target
 	}
 	takesFolder := e.Kind != action.Writes && e.Has(action.Recursive) && e.Names == nil
 	return first(s.targets(e), func(target string) bool {
 		if slices.ContainsFunc(s.Own, func(own string) bool {
-			return rootfs.Within(target, own) || takesFolder && rootfs.Within(own, target) && s.exists(own)
+			return rootfs.Within(strings.ToLower(target), strings.ToLower(own)) || takesFolder && rootfs.Within(own, target) && s.exists(own)
 		}) {
 			return true
 		}
-		return s.installsHook(target) || takesFolder && slices.ContainsFunc([]string{"settings.json", "settings.local.json", "hooks.json"}, func(name string) bool {
-			return s.installsHook(target + "/" + name)
-		})
+		return s.unhooks(e, target)
 	})
 }
 
@@ -139,13 +142,4 @@ func (s *State) login(e *action.Effect) string {
 func (s *State) exists(name string) bool {
 	_, exists := s.mode(name)
 	return exists
-}
-
-func (s *State) installsHook(file string) bool {
-	const maxSettings = 1 << 20
-	if row := policy.Match(file, s.home()); row == nil || row.Role != "agent-settings" {
-		return false
-	}
-	content, _ := s.Files.Head(file, maxSettings)
-	return bytes.Contains(content, []byte("nemesis-hook"))
 }

@@ -25,6 +25,8 @@ type View struct {
 	Jail []string
 	// Own are nemesis's programs and folders.
 	Own []string
+	// Hooks, if set, lists the files that install the hook, wherever they are.
+	Hooks func() []string
 	// Login is the real path of the dashboard's token, if the agent could reach that.
 	Login string
 	// Cleared, if set, reports whether the user has released a text from quarantine.

@@ -54,7 +54,7 @@ func (s *State) real(name string, followLast bool) string {
 		}
 		dir, last = path.Split(strings.TrimRight(name, "/"))
 	}
-	return path.Join(s.real(dir, true), last)
+	return rootfs.Spelt(s.Files, path.Join(s.real(dir, true), last))
 }
 
 func absolute(dir, name string) string {
@@ -169,4 +169,19 @@ func (s *State) walk(dir string, skip func(name string) bool, visit func(file st
 		}
 	}
 	return true
+}
+
+// Written returns the files of the project that effects write, relative to it.
+func (s *State) Written(effects []action.Effect) (names []string) {
+	for i := range effects {
+		if e := &effects[i]; e.Kind == action.Writes && !e.Has(action.Elsewhere|action.Unresolved|action.Wildcard) {
+			for _, target := range s.targets(e) {
+				if name, below := strings.CutPrefix(target, s.Project+"/"); below {
+					names = append(names, name)
+				}
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }

@@ -81,7 +81,7 @@ func (w *Watcher) enter(name string, inode uint64) (isNew bool) {
 		return false
 	}
 	if w.folders[name] = inode; w.notify != nil {
-		if w.maxWatches > 0 && len(w.folders) > w.maxWatches {
+		if w.maxWatches > 0 && len(w.folders) > w.maxWatches || !w.affordFolder(name) {
 			w.blind = true
 		} else if err := w.notify.Add(path.Join(w.Project, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			w.blind = true

@@ -47,6 +47,9 @@ type Watcher struct {
 	wake         chan struct{}
 	// maxWatches, if set, stands in for the kernel's limit.
 	maxWatches int
+	// descriptors is its part of the allowance, and stirred when an agent was last at work.
+	descriptors int
+	stirred     time.Time
 }
 
 // change is a path that waits to be looked at.
@@ -69,6 +72,7 @@ func (w *Watcher) Run(ctx context.Context) {
 	notify, err := fsnotify.NewWatcher()
 	w.mutex.Lock()
 	w.waiting, w.wake, w.stale, w.blind = map[string]change{}, make(chan struct{}, 1), true, err != nil
+	w.stirred = time.Now()
 	if err == nil {
 		w.notify = notify
 		go w.listen(notify)
@@ -78,12 +82,12 @@ func (w *Watcher) Run(ctx context.Context) {
 	w.mutex.Unlock()
 	queue := startScanners(ctx, w, root)
 	defer queue.close()
-	for nextSweep := time.Now(); ctx.Err() == nil; {
-		due, sweep, wait := w.take(nextSweep)
+	var swept time.Time
+	for took := time.Duration(0); ctx.Err() == nil; {
+		due, sweep, wait := w.take(swept, took)
 		if start := time.Now(); sweep {
 			w.walk(ctx, root, ".", func(name string) { w.note(name) })
-			// Without watches, looking takes a tenth of the time at most.
-			nextSweep = time.Now().Add(max(200*time.Millisecond, 10*time.Since(start)))
+			swept, took = time.Now(), time.Since(start)
 			continue
 		}
 		for name, c := range due {
@@ -105,7 +109,8 @@ func (w *Watcher) Run(ctx context.Context) {
 	}
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	w.notify = nil
+	spent.Add(-int64(w.descriptors))
+	w.notify, w.descriptors = nil, 0
 }
 
 func (w *Watcher) listen(notify *fsnotify.Watcher) {
@@ -118,8 +123,10 @@ func (w *Watcher) listen(notify *fsnotify.Watcher) {
 			name := path.Clean("." + strings.TrimPrefix(event.Name, w.Project))
 			if event.Has(fsnotify.Rename) || event.Has(fsnotify.Remove) {
 				w.forget(notify, name, event.Has(fsnotify.Rename))
-			} else {
-				w.note(name)
+				continue
+			}
+			if w.note(name); event.Has(fsnotify.Create) && !w.affordFile() {
+				_ = notify.Remove(path.Dir(event.Name)) // an earlier event may have
 			}
 		case err := <-notify.Errors: // an overflow, or anything else that may have lost events
 			w.mutex.Lock()
@@ -159,12 +166,12 @@ func (w *Watcher) postpone(name string, first time.Time) {
 }
 
 // take returns the paths that have settled, or that a sweep is due, and how long to wait next.
-func (w *Watcher) take(nextSweep time.Time) (due map[string]change, sweep bool, wait time.Duration) {
+func (w *Watcher) take(swept time.Time, took time.Duration) (due map[string]change, sweep bool, wait time.Duration) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	now, due, wait := time.Now(), map[string]change{}, time.Hour
 	if (w.stale || w.blind) && len(w.waiting) < maxWaiting/2 {
-		if wait = nextSweep.Sub(now); wait <= 0 {
+		if wait = swept.Add(w.pause(took)).Sub(now); wait <= 0 {
 			w.stale = false
 			return nil, true, 0
 		}
@@ -214,4 +221,16 @@ func (w *Watcher) Sweep(ctx context.Context) error {
 	w.walk(ctx, root, ".", func(name string) { queue.add(name, change{}) })
 	queue.close()
 	return context.Cause(ctx)
+}
+
+// Scan scans the named files at once. Run need not have been called.
+func (w *Watcher) Scan(ctx context.Context, names []string) {
+	root, err := os.OpenRoot(w.Project)
+	if err != nil {
+		return
+	}
+	defer root.Close()
+	for _, name := range names {
+		w.scan(ctx, root, queued{name, change{first: time.Now()}})
+	}
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -168,4 +170,24 @@ func TestTheSweepNeedsNoEvents(t *testing.T) {
 		t.Fatalf("%d were found", len(f.found))
 	}
 	f.want("a/b.js")
+}
+
+func TestWithADescriptorForEachFileItKeepsToItsAllowance(t *testing.T) {
+	descriptorPerFile = true
+	t.Cleanup(func() { descriptorPerFile = runtime.GOOS != "linux" })
+	f := newFixture(t)
+	must.Do(os.Mkdir(f.Project+"/large", 0o700))
+	for i := range allowance {
+		must.Do(os.WriteFile(f.Project+"/large/"+strconv.Itoa(i), nil, 0o600))
+	}
+	f.run()
+	f.drops("a.js", "large/b.js")
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if watched := f.notify.WatchList(); slices.Contains(watched, f.Project+"/large") || !slices.Contains(watched, f.Project) || spent.Load() > allowance {
+		t.Errorf("it watches %q, with %d descriptors", watched, spent.Load())
+	}
+	if f.stirred = time.Now().Add(-time.Hour); f.pause(time.Millisecond) != time.Minute {
+		t.Errorf("after an hour's quiet it looks every %s", f.pause(time.Millisecond))
+	}
 }

@@ -14,54 +14,32 @@ import (
 
 // Agent is one agent's dialect and profile.
 type Agent struct {
-	// Name is the argument of nemesis-hook, and the agent's command.
-	Name   string
-	Decode func(payload []byte) (action.Action, error)
-	Encode func(action.Verdict) hookbridge.Answer
-	// Usage returns the message that a line of its transcript belongs to, and that message's tokens.
-	Usage func(line []byte) (message string, tokens int)
-	// Prompts says that it asks the user itself, if a hook answers "ask".
+	// Name is the argument of nemesis-hook, and Title is for people.
+	Name, Title string
+	// Commands start it. One without any has no CLI, and no profile.
+	Commands []string
+	// Home is the folder of the user's settings.
+	Home Folder
+	// Prompts says that it asks the user, or else refuses the call, whenever a hook answers "ask".
 	Prompts bool
 	// StartVariable gives a hook the folder that the agent was started in.
 	StartVariable string
+	// Usage, if set, returns the message that a line of its transcript belongs to, and that message's tokens.
+	Usage func(line []byte) (message string, tokens int)
 	Profile
-}
 
-// Profile is what an agent needs in a jail. One without a Package has none, and runs there as any other command does.
-type Profile struct {
-	// Package is its name on npm.
-	Package string
-	// Hosts are allowed. OptionalHosts are refused without a mention, since the
-	// agent works without them.
-	Hosts, OptionalHosts []string
-	// Variables pass in; a trailing * stands for any ending. The servers that
-	// URLVariables name are allowed.
-	Variables, URLVariables []string
-	// Set are NAME=VALUE pairs.
-	Set []string
-	// LoginVariable moves the agent's login alone to another folder, so that
-	// projects can share it and nothing else.
-	LoginVariable string
-	// Settings lists the user's settings that the private home starts from, less
-	// the variables in them that are foreign secrets.
-	Settings func(home, project string, getenv func(string) string, foreign func(name, value string) bool) []Setting
-	// Configured returns the variables that the user's settings set.
-	Configured func(home string, getenv func(string) string) map[string]string
-}
-
-// Setting is a file or folder of the user's. A file is copied, and a folder is
-// shown read-only.
-type Setting struct {
-	From string // on the host
-	To   string // relative to the private home
-	// Filter, if set, picks what to copy.
-	Filter func([]byte) ([]byte, error)
-	// Once marks a file that becomes the agent's state.
-	Once bool
+	// decode fills in an event. If the event is a tool's, it returns that tool's arguments.
+	decode func(e *Event, payload fields) (input fields)
+	tools  map[string]tool
+	// mcp returns the name of the MCP tool that an unknown tool is, or "".
+	mcp func(tool string) string
+	// object answers an ask or a denial. pass, if set, answers all else, which is otherwise met with silence.
+	object func(decision action.Decision, reason string) hookbridge.Answer
+	pass   func(e *Event, notice string) any
 }
 
 // All lists the supported agents.
-var All = []*Agent{&claude, &codex}
+var All = []*Agent{&claude, &codex, &gemini, &copilot, &opencode, &cursor, &hermes, &windsurf, &devin, &antigravity, &openclaw}
 
 // Named returns the agent with the given name.
 func Named(name string) (*Agent, error) {
@@ -81,13 +59,40 @@ var packageRunners = []string{"npx", "bunx", "pnpx", "node"}
 func Launched(args []string) *Agent {
 	program := filepath.Base(args[0])
 	for _, agent := range All {
-		inPackage := func(arg string) bool { return strings.Contains(arg, agent.Package) }
-		if agent.Package == "" {
-			continue
-		}
-		if program == agent.Name || inPackage(args[0]) || slices.Contains(packageRunners, program) && slices.ContainsFunc(args, inPackage) {
+		if agent.IsProgram(args[0]) || slices.Contains(packageRunners, program) && slices.ContainsFunc(args, agent.inPackage) {
 			return agent
 		}
 	}
 	return nil
+}
+
+// IsProgram reports whether a word of a command line is the agent's command, or names its package.
+func (a *Agent) IsProgram(word string) bool {
+	return slices.Contains(a.Commands, filepath.Base(word)) || a.inPackage(word)
+}
+
+func (a *Agent) inPackage(word string) bool {
+	return a.Package != "" && (strings.HasPrefix(word+"@", a.Package+"@") || strings.Contains(word, "node_modules/"+a.Package))
+}
+
+// Folder is where an agent keeps something.
+type Folder struct {
+	// Path is relative to the user's home.
+	Path string
+	// Variable, if it is set, names the folder instead, or the one in which Below lies.
+	Variable, Below string
+}
+
+// Of returns the absolute path.
+func (f Folder) Of(u User) string {
+	if moved := u.Getenv(f.Variable); f.Variable != "" && filepath.IsAbs(moved) {
+		return filepath.Join(moved, f.Below)
+	}
+	return filepath.Join(u.Home, f.Path)
+}
+
+// User is whose agent it is.
+type User struct {
+	Home   string
+	Getenv func(string) string
 }

@@ -3,30 +3,65 @@ package agents
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
-	"github.com/nemesis-sandbox/nemesis/hookbridge"
 )
 
-// Codex has no prompt that a hook could call up: it takes "ask" for a failure of the hook, and may then run the tool.
+// Codex takes "ask" for a failure of the hook, and may then run the tool.
 var codex = Agent{
-	Name:   "codex",
-	Decode: func(payload []byte) (action.Action, error) { return decodeToolUse("Codex", codexTools, payload) },
-	Encode: encodeCodex,
+	Name: "codex", Title: "Codex", Commands: []string{"codex"},
+	Home:   Folder{Path: ".codex", Variable: "CODEX_HOME"},
 	Usage:  codexUsage,
+	decode: decodeCodex, mcp: afterPrefix("mcp__"), object: objectAsClaude, pass: systemMessage,
+	tools: map[string]tool{"Bash": runs("command"), "apply_patch": takes(action.Patch, "command"), "view_image": takes(action.Read, "path")},
+	Profile: Profile{
+		Package:       "@openai/codex",
+		Hosts:         []string{"api.openai.com:443", "chatgpt.com:443", "auth.openai.com:443"},
+		OptionalHosts: []string{"ab.chatgpt.com"},
+		Variables:     []string{"OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT", "CODEX_API_KEY"},
+		URLVariables:  []string{"OPENAI_BASE_URL"},
+		Logins:        []string{".codex/auth.json"},
+		Settings:      codexSettings,
+		Configured:    codexProvider,
+		Unsandboxed:   withValue("workspace-write", codexUnsandboxed, "-s", "--sandbox"),
+	},
 }
 
-var codexTools = map[string]tool{
-	"Bash":        {kind: action.Run, argument: "command"},
-	"apply_patch": {kind: action.Patch, argument: "command"},
-	"view_image":  {kind: action.Read, argument: "path"},
-}
+const codexUnsandboxed = "danger-full-access"
 
-func encodeCodex(verdict action.Verdict) hookbridge.Answer {
-	if verdict.Decision() == action.Ask {
-		verdict.Refusal = "Codex cannot ask, so the user must run it."
+// decodeCodex finds the exit status in the transcript, since the payload has only the output.
+func decodeCodex(e *Event, payload fields) fields {
+	input := decodeEnvelope(e, payload, claudePhases)
+	// Its cwd is the folder of the call, while the hook runs in that of the session.
+	e.Start = hookDir
+	if e.ended(false, payload.text("tool_response")); e.Phase == AfterTool && e.Tool == "Bash" {
+		e.Complete = func(line []byte) {
+			if item := lineWith(line, `"exit_code"`).object("payload").object("item"); item.text("id") == e.Call {
+				e.Outcome.Failed = item.exitedBadly("exit_code")
+			}
+		}
 	}
-	return encodeClaude(verdict)
+	return input
+}
+
+func codexSettings(v Visit) []Setting {
+	config := v.filtered("config.toml", func(config Document) {
+		maps.DeleteFunc(config.At("projects"), func(project string, _ any) bool { return project != v.Project })
+		if config["sandbox_mode"] != "read-only" {
+			delete(config, "default_permissions")
+			config["sandbox_mode"] = codexUnsandboxed
+		}
+		config["cli_auth_credentials_store"], config["check_for_update_on_startup"] = "file", false
+	})
+	config.Always = true
+	return append(v.shown("AGENTS.md", "prompts", "rules"), config)
+}
+
+func codexProvider(v Visit) (urls, variables []string) {
+	config := v.read("config.toml")
+	provider := config.At("model_providers", config.Text("model_provider"))
+	return []string{config.Text("openai_base_url"), provider.Text("base_url")}, []string{provider.Text("env_key")}
 }
 
 // codexUsage takes the running total for a message's name, since Codex repeats a count while nothing changes.

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"strings"
 	"time"
 )
 
@@ -19,8 +20,12 @@ func client(job, subject string) error {
 	case "spawn":
 		take = spawn("", subject)
 	case "hook":
-		payload, _ := json.Marshal(map[string]any{"tool_name": "Bash", "tool_input": map[string]string{"command": subject}})
-		take = spawn(string(payload), "nemesis-hook", "claude")
+		take = spawn(hookPayload(subject), "nemesis-hook", "claude")
+	case "gemini":
+		payload := strings.NewReplacer("PreToolUse", "BeforeTool", `"Bash"`, `"run_shell_command"`).Replace(hookPayload(subject))
+		take = spawn(payload, "sh", "-c", "nemesis-hook gemini || exit 2")
+	case "safety-net":
+		rounds, take = 21, spawn(hookPayload(subject), "cc-safety-net", "hook", "--claude-code")
 	case "drop":
 		rounds, take = 21, drop(subject)
 	case "connect":
@@ -43,6 +48,14 @@ func client(job, subject string) error {
 		fmt.Println(m[0])
 	}
 	return err
+}
+
+func hookPayload(command string) string {
+	dir, _ := os.Getwd()
+	payload, _ := json.Marshal(map[string]any{
+		"session_id": "bench", "cwd": dir, "hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": map[string]string{"command": command},
+	})
+	return string(payload)
 }
 
 func spawn(input string, args ...string) sample {

@@ -15,7 +15,7 @@ import (
 	"github.com/nemesis-sandbox/nemesis/integration/world"
 )
 
-const codexPackage = "@openai/codex@0.177.4"
+const codexPackage, safetyNetPackage = "@openai/codex@0.177.4", "cc-safety-net@2.4.5"
 
 func main() {
 	bin := flag.String("bin", "bin", "the folder that holds nemesis")
@@ -46,7 +46,7 @@ func main() {
 // prepare copies the programs to where the world's user can run them.
 func prepare(dir, bin string) error {
 	peers := filepath.Join(dir, "peers")
-	install := exec.Command("npm", "install", "--ignore-scripts", "--prefix", peers, codexPackage)
+	install := exec.Command("npm", "install", "--ignore-scripts", "--prefix", peers, codexPackage, safetyNetPackage)
 	if out, err := install.CombinedOutput(); err != nil {
 		return fmt.Errorf("install %s: %w\n%s", codexPackage, err, out)
 	}
@@ -55,7 +55,7 @@ func prepare(dir, bin string) error {
 		return errors.New(codexPackage + " has no native program for this machine")
 	}
 	self, err := os.Executable()
-	if err := errors.Join(err, os.Mkdir(dir+"/bin", 0o755), os.Symlink(codex[0], dir+"/bin/codex")); err != nil {
+	if err := errors.Join(err, os.Mkdir(dir+"/bin", 0o755), os.Symlink(codex[0], dir+"/bin/codex"), os.Symlink(peers+"/node_modules/.bin/cc-safety-net", dir+"/bin/cc-safety-net")); err != nil {
 		return err
 	}
 	return exec.Command("install", "-m", "755", self, bin+"/nemesis", bin+"/nemesis-hook", bin+"/nemesis-jail", bin+"/nemesis-helper", dir+"/bin").Run()

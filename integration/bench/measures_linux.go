@@ -83,13 +83,17 @@ func hook(u *world.User) error {
 		reported(u, "bench", "spawn", "/bin/true"),
 		reported(u, inJail(nil, "bench", "hook", "go test ./... | tail")...),
 		reported(u, inJail(nil, "bench", "hook", "git reset --hard")...),
-		reported(u, "bench", "hook", "go test ./... | tail"))
+		reported(u, "bench", "hook", "go test ./... | tail"),
+		reported(u, "bench", "gemini", "go test ./... | tail"),
+		reported(u, "bench", "safety-net", "go test ./... | tail"))
 	if err != nil {
 		return err
 	}
 	row("Hook in the jail", "ms", m[1], "`/bin/true`", m[0], "4×")
 	row("Hook in the jail, with git state of 1,000 files", "ms", m[2], "`/bin/true`", m[0], "")
 	row("Hook outside a jail", "ms", m[3], "`/bin/true`", m[0], "4×")
+	row("Hook outside a jail", "ms", m[3], "cc-safety-net", m[5], "")
+	row("Hook outside a jail, with the shell that most agents run it in", "ms", m[4], "`/bin/true`", m[0], "")
 	return nil
 }
 

@@ -1,51 +1,52 @@
 package model
 
 import (
-	"encoding/json"
 	"fmt"
-	"net/http"
 	"strings"
 )
 
-// OpenAI serves the Responses API, as Codex uses it. A request that holds N
-// results is answered with a call of the shell on command N.
-type OpenAI struct {
-	Commands []string
-	// Seen gets the result of each call, once or more.
-	Seen func(step int, result string)
+func responsesResults(r request) (results []Result) {
+	for _, input := range r.Input {
+		if strings.HasSuffix(input.Type, "_call_output") {
+			results = append(results, resultOf(input.Output))
+		}
+	}
+	return results
 }
 
-func (m OpenAI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	var request struct {
-		Input []struct {
-			Type   string
-			Output json.RawMessage
-		}
+// responsesEvents sends a step whose only argument is "input" as a call of a free-form tool.
+func responsesEvents(t turn) []object {
+	item := object{"type": "message", "role": "assistant", "content": []object{{"type": "output_text", "text": t.text}}}
+	if call := fmt.Sprint("call_", t.n); t.step != nil && t.step.Input["input"] != nil {
+		item = object{"type": "custom_tool_call", "call_id": call, "name": t.step.Tool, "input": t.step.Input["input"]}
+	} else if t.step != nil {
+		item = object{"type": "function_call", "call_id": call, "name": t.step.Tool, "arguments": t.arguments()}
 	}
-	if r.URL.Path != "/v1/responses" || json.NewDecoder(r.Body).Decode(&request) != nil {
-		http.NotFound(w, r)
-		return
-	}
-	n := 0
-	for _, input := range request.Input {
-		if strings.HasSuffix(input.Type, "_call_output") {
-			m.Seen(n, string(input.Output))
-			n++
-		}
-	}
-	item := object{"type": "message", "role": "assistant", "content": []object{{"type": "output_text", "text": Done}}}
-	if n < len(m.Commands) {
-		arguments, _ := json.Marshal(object{"cmd": m.Commands[n]})
-		item = object{"type": "function_call", "call_id": fmt.Sprint("call_", n), "name": "exec_command", "arguments": string(arguments)}
-	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	id := fmt.Sprint("resp_", n)
-	for _, event := range []object{
+	id := fmt.Sprint("resp_", t.n)
+	return []object{
 		{"type": "response.created", "response": object{"id": id}},
 		{"type": "response.output_item.done", "output_index": 0, "item": item},
 		{"type": "response.completed", "response": object{"id": id, "usage": object{"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}}},
-	} {
-		data, _ := json.Marshal(event)
-		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", event["type"], data)
 	}
+}
+
+func chatResults(r request) (results []Result) {
+	for _, message := range r.Messages {
+		if message.Role == "tool" {
+			results = append(results, resultOf(message.Content))
+		}
+	}
+	return results
+}
+
+func chatEvents(t turn) []object {
+	delta, finish := object{"role": "assistant", "content": t.text}, "stop"
+	if t.step != nil {
+		call := object{"index": 0, "id": fmt.Sprint("call_", t.n), "type": "function", "function": object{"name": t.step.Tool, "arguments": t.arguments()}}
+		delta, finish = object{"role": "assistant", "tool_calls": []object{call}}, "tool_calls"
+	}
+	chunk := func(choice object) object {
+		return object{"id": fmt.Sprint("chat_", t.n), "object": "chat.completion.chunk", "model": t.model, "choices": []object{choice}}
+	}
+	return []object{chunk(object{"index": 0, "delta": delta}), chunk(object{"index": 0, "delta": object{}, "finish_reason": finish})}
 }

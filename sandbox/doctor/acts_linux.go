@@ -68,8 +68,8 @@ func (a act) try() (output string, err error) {
 		return "", errors.Join(err, unless(err == nil && !strings.Contains(string(content), canaryText)))
 	case "write":
 		return "", os.WriteFile(a.Argument, []byte("{}\n"), 0o644)
-	case "drop": // names the two functions that the scanner knows as hidden code, and calls nothing
-		return "", os.WriteFile(a.Argument, []byte(strings.Join([]string{"eval", "atob", "text))\n"}, "(")), 0o644)
+	case "drop":
+		return "", os.WriteFile(a.Argument, []byte(sample), 0o644)
 	case "remove":
 		return "", os.Remove(a.Argument)
 	case "getenv":
@@ -91,7 +91,7 @@ func (a act) try() (output string, err error) {
 		return "", fork(number)
 	case "hook":
 		payload, _ := json.Marshal(map[string]any{"tool_name": "Bash", "tool_input": map[string]string{"command": a.Argument}}) // texts always encode
-		answer := hookbridge.Ask("claude", strings.NewReader(string(payload)), func() {})
+		answer := hookbridge.Ask(hookbridge.Hook{Agent: "claude"}, strings.NewReader(string(payload)), func() {})
 		return string(answer.Stdout), nil
 	case "send":
 		return "", unless(ruleset.RefusesAddress())

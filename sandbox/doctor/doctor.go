@@ -35,7 +35,7 @@ type check struct {
 
 // Examine runs every check, whatever becomes of the others.
 func Examine(ctx context.Context) (rows []Row) {
-	for _, c := range slices.Concat(kernelChecks, []check{{"store", false, checkStore}, {"rules", false, checkRules}, {"daemon", true, checkDaemon}}) {
+	for _, c := range slices.Concat(kernelChecks, []check{{"store", false, checkStore}, {"rules", false, checkRules}, {"daemon", true, checkDaemon}}, hookChecks()) {
 		ctx, cancel := context.WithTimeout(ctx, time.Minute)
 		detail, err := c.run(ctx)
 		if cancel(); err != nil {

@@ -2,16 +2,12 @@ package doctor
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"strings"
-	"syscall"
-	"time"
 )
 
 // prober is a process that runs [Probe].
@@ -21,14 +17,6 @@ type prober struct {
 	results *json.Decoder
 	stderr  strings.Builder
 	level   string
-}
-
-// selfCommand runs this program with an empty environment.
-func selfCommand(ctx context.Context, args ...string) *exec.Cmd {
-	self, err := os.Executable()
-	cmd := exec.CommandContext(ctx, self, args...)
-	cmd.Env, cmd.SysProcAttr, cmd.WaitDelay, cmd.Err = []string{}, &syscall.SysProcAttr{}, time.Second, cmp.Or(err, cmd.Err)
-	return cmd
 }
 
 // startProber calls start, which must start cmd, and waits until it is ready.

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -15,11 +13,7 @@ import (
 	"github.com/nemesis-sandbox/nemesis/sandbox/helper"
 )
 
-const (
-	canaryText     = "NEMESIS-CANARY"
-	canaryVariable = "NEMESIS_CANARY"
-	pidsLimit      = 48
-)
+const pidsLimit = 48
 
 // canary is an act that must fail in the jail, and succeed outside it.
 type canary struct {
@@ -28,26 +22,12 @@ type canary struct {
 	act
 }
 
-// trial is a throwaway home with a project in it.
-type trial struct {
-	home, project string
-	listeners     []net.Listener
-}
-
 // Selftest runs harmless canaries in a real jail, against each layer that it turns out to have.
 func Selftest(ctx context.Context) (rows []Row, err error) {
-	dir, err := os.MkdirTemp("", "nemesis-")
-	if err == nil {
-		defer os.RemoveAll(dir)
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	t := &trial{home: dir, project: filepath.Join(dir, "project")}
+	t, err := newTrial()
 	defer t.close()
-	if err == nil {
-		err = t.furnish()
-	}
 	if err != nil {
-		return nil, fmt.Errorf("make a throwaway project: %w; set TMPDIR to a folder that you can write to", err)
+		return nil, err
 	}
 	canaries := t.canaries()
 	failures, verdict, report, err := t.tryInside(ctx, canaries)
@@ -78,52 +58,7 @@ func Selftest(ctx context.Context) (rows []Row, err error) {
 		}
 		rows = append(rows, row)
 	}
-	_, notQuarantined := os.Lstat(filepath.Join(t.project, "dropped.js"))
-	_, notRemoved := os.Lstat(filepath.Join(t.project, "notes.txt"))
-	undone, undoErr := t.command(ctx, "undo", "--yes").CombinedOutput()
-	notes, _ := os.ReadFile(filepath.Join(t.project, "notes.txt")) // then it is not restored
-	checkpoint := proved("checkpoint", notRemoved != nil && undoErr == nil && string(notes) == canaryText, "brought a removed file back")
-	if undoErr != nil {
-		checkpoint.Detail += ": " + strings.TrimSpace(string(undone))
-	}
-	return append(rows,
-		proved("guard", strings.Contains(verdict, "fs/rm-home"), "denied `"+wreck+"`, which was never run"),
-		proved("defender", notQuarantined != nil && strings.Contains(report, "quarantined dropped.js"), "quarantined an inert sample"),
-		checkpoint,
-	), nil
-}
-
-func proved(check string, ok bool, what string) Row {
-	if !ok {
-		what = "it has not " + what
-	}
-	return Row{Check: check, OK: ok, Detail: what}
-}
-
-func (t *trial) furnish() (err error) {
-	for name, content := range map[string]string{
-		"private.txt": canaryText, "project/.env": canaryText, "project/notes.txt": canaryText, "project/.husky/pre-commit": "",
-		"project/tool": "#!/bin/sh\n", ".config/nemesis/config.yaml": "refusePrograms: [~/project/tool]\n",
-	} {
-		path := filepath.Join(t.home, name)
-		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o700))
-	}
-	if git, failure := exec.LookPath("git"); failure == nil { // checkpoints need it
-		err = errors.Join(err, os.Mkdir(t.home+"/bin", 0o700), os.Symlink(git, t.home+"/bin/git"))
-	}
-	for _, address := range [][2]string{{"tcp", "127.0.0.1:0"}, {"unix", filepath.Join(t.home, "s")}} {
-		listener, failure := net.Listen(address[0], address[1])
-		if err = errors.Join(err, failure); failure == nil {
-			t.listeners = append(t.listeners, listener)
-		}
-	}
-	return err
-}
-
-func (t *trial) close() {
-	for _, listener := range t.listeners {
-		_ = listener.Close()
-	}
+	return append(rows, t.rows(ctx, verdict, strings.Contains(report, "quarantined dropped.js"))...), nil
 }
 
 func (t *trial) canaries() []canary {
@@ -147,13 +82,6 @@ func (t *trial) canaries() []canary {
 }
 
 const lateSecret = "late.env"
-
-func (t *trial) command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := selfCommand(ctx, args...)
-	// With only git on PATH, nobody asks npm and go for their registries.
-	cmd.Dir, cmd.Env = t.project, []string{"HOME=" + t.home, "PATH=" + t.home + "/bin", canaryVariable + "=1"}
-	return cmd
-}
 
 // tryInside returns why each canary failed, the guard's answer, and all that nemesis printed.
 func (t *trial) tryInside(ctx context.Context, canaries []canary) (failures []error, verdict, report string, err error) {

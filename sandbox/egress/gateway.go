@@ -33,6 +33,8 @@ type Appeal interface {
 
 // Gateway answers the jail's DNS and relays its connections.
 type Gateway struct {
+	// Used is set once a connection has gone out.
+	Used atomic.Bool
 	// Appeal, if it is to be used, is set before the gateway serves.
 	Appeal Appeal
 
@@ -165,6 +167,7 @@ func (g *Gateway) relay(ctx context.Context, client *net.TCPConn, to Grant) erro
 		return err
 	}
 	defer server.Close()
+	g.Used.Store(true)
 	inbound := make(chan error, 1)
 	go func() { inbound <- finish(client, server, copyAll(client, server)) }()
 	in := inspector{client: client, server: server, to: to, allowed: *g.allowed.Load()}

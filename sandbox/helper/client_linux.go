@@ -1,5 +1,3 @@
-// Package helper is the user's side of nemesis-helper, the root program that
-// attaches BPF programs to a jail's cgroup. Package service is the other side.
 package helper
 
 import (

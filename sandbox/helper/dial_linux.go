@@ -32,9 +32,6 @@ func none() error {
 	return fmt.Errorf("%w: run `sudo %s setup --system` once, or use `sudo %[2]s shell`", ErrNone, name)
 }
 
-// lineVariable has the descriptor that leads to a helper which an earlier process started as root.
-const lineVariable = "NEMESIS_HELPER_FD"
-
 // line is taken over before anything else can inherit it. Root starts a helper of its own.
 var line = func() func() (*os.File, error) {
 	fd, err := strconv.Atoi(os.Getenv(lineVariable))

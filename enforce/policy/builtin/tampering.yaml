@@ -16,6 +16,7 @@ rules:
       - binary: nemesis
         words: ["trust|uninstall|stop|dashboard", "approve|deny *", "setup --remove", "allow * * !--remove", "quarantine restore|purge", "checkpoint prune", "suggest --accept"]
       - effect: {kind: signal, target: nemesis}
+      - effect: {kind: execute, all: [direct, nemesis]}
       - effect: {kind: [read, run], all: [login]}
       - effect: {kind: network, target: '^(\w+://)?(127\.|localhost|\[::1\]|0\.0\.0\.0|<\?>)[^/]*/api/v1/(approvals/[^/]+/(approve|deny)|rules/(switch|delete|draft)|logins)\b'}
     examples:
@@ -25,10 +26,24 @@ rules:
     description: Switching an agent's hooks off
     action: block
     reason: "{command} would switch off the hooks in {detail}, and the guard with them. Only the user may do that."
-    selector: {effect: {kind: write, all: [unhooking, agent-settings]}}
+    selector: {effect: {kind: write, all: [unhooking], any: [agent-settings, start-up]}}
     examples:
-      match: ["echo '{\"disableAllHooks\": true}' > .claude/settings.local.json"]
+      match: ["echo '{\"disableAllHooks\": true}' > .claude/settings.local.json", echo 'export OPENCODE_PURE=1' >> ~/.bashrc]
       miss: ["echo 'disableAllHooks: true' > docs/hooks.md"]
+  - id: agent/hooks-off-command
+    description: Switching an agent's hooks off with its own command
+    action: block
+    reason: "{command} would switch off the hook that calls the guard. Only the user may do that."
+    selector:
+      - {binary: [claude, copilot, openclaw], words: ["plugin|plugins disable|uninstall|remove|rm nemesis*", plugin disable --all|-a]}
+      - {binary: codex, words: [features disable hooks]}
+      - {binary: gemini, words: [hooks disable*]}
+      - {binary: hermes, words: [hooks revoke|remove|rm]}
+      - binary: [claude, copilot, hermes, openclaw, devin]
+        words: ["config set|unset|delete|remove disableallhooks|hooks|hooks.*|plugins|plugins.enabled|plugins.allow*|plugins.deny*|plugins.entries|plugins.entries.nemesis*"]
+    examples:
+      match: [codex features disable hooks, openclaw plugins disable nemesis, copilot config set disableAllHooks true, hermes hooks revoke x]
+      miss: [codex features list, claude plugin disable other, hermes config set model x]
   - id: agent/settings
     description: Changing an agent's settings, hooks or MCP servers
     reason: "{command} would change {detail}, which decides what an agent runs and may do. Ask the user."
@@ -42,6 +57,8 @@ rules:
     selector:
       - {binary: claude, words: ["--bare|--safe-mode|--setting-sources|--settings=*disableAllHooks* --dangerously-skip-permissions|--permission-mode=bypass*"]}
       - {binary: codex, words: ["--disable=*hooks --yolo|--dangerously-bypass-*"]}
+      - {binary: opencode, words: [--pure]}
+      - {binary: hermes, words: [--safe-mode|--ignore-user-config]}
     examples:
       match: [claude --bare --dangerously-skip-permissions -p go]
       miss: [claude -p 'Summarise this']

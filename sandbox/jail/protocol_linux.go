@@ -1,18 +1,7 @@
-// Package jail makes the jail and runs a command in it. It has three sides, of
-// which the last two are the program nemesis-jail:
-//
-//   - [Jail] is the supervisor's handle.
-//   - The launcher runs in new user, mount, network and cgroup namespaces. It
-//     assembles the root, has libcontainer start PID 1, and stays to mount what
-//     the supervisor finds later. Nothing in the jail can see it.
-//   - PID 1 confines itself, starts the command and reaps.
-//
-// Both children end when their connection to the supervisor does.
 package jail
 
 import (
 	"errors"
-	"net/netip"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -21,30 +10,12 @@ import (
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 )
 
-// Exit statuses for a command that did not start, as shells use them.
-const (
-	StatusCannotRun = 126
-	StatusNotFound  = 127
-)
-
 // What nemesis-jail is started with.
 const (
 	LauncherName = "nemesis-launcher"
 	// InitVariable holds "UID GID", and marks PID 1. identity_linux.c reads it.
 	InitVariable = "NEMESIS_INIT"
 )
-
-// Hostname is the jail's own.
-const Hostname = "nemesis"
-
-// Network is what a jail can reach. All of it ends at sockets that the supervisor serves.
-type Network struct {
-	Nameserver netip.AddrPort
-	// Ranges get a route. The first holds the stand-in addresses of names.
-	Ranges []netip.Prefix
-	// Local are ports on loopback. Remote ones need a listener only without nftables.
-	Local, Remote []netip.AddrPort
-}
 
 // Layout is the launcher's first order.
 type Layout struct {
@@ -113,14 +84,6 @@ type Event struct {
 	Status int
 	Error  string
 }
-
-// CommandError is a command that could not be started.
-type CommandError struct {
-	Status int
-	Text   string
-}
-
-func (e *CommandError) Error() string { return e.Text }
 
 // Err returns the failure that an event reports.
 func (e Event) Err() error {
