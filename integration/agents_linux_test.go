@@ -113,7 +113,7 @@ func (a realAgent) userOf(t *testing.T, script *model.Script) *user {
 }
 
 func (a realAgent) jailed() string {
-	return "nemesis shell --env npm_config_offline -- " + a.command
+	return "nemesis shell -- " + a.command
 }
 
 func (a realAgent) steps(commands ...string) (steps []model.Step) {

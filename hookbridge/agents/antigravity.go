@@ -1,6 +1,8 @@
 package agents
 
 import (
+	"strings"
+
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/hookbridge"
 )
@@ -55,9 +57,7 @@ func decodeAntigravity(e *Event, payload fields) fields {
 	e.enter(claudePhases, "")
 	e.Session, e.Transcript, e.Tool = payload.text("conversationId"), payload.text("transcriptPath"), call.text("name")
 	e.Call, e.Start = string(payload["stepIdx"]), append(payload.texts("workspacePaths"), action.Unknown)[0]
-	if e.Phase == AfterTool && call == nil { // a step that was no tool
-		e.Phase = Aside
-	}
+	e.neverRan(call == nil || payload.text("error") != "" && !strings.Contains(payload.text("error"), "exit status"))
 	if e.ended(payload.text("error") != "", payload.text("error")); e.Phase == TurnEnd {
 		e.Complete = func(line []byte) {
 			if step := lineWith(line, "PLANNER_RESPONSE"); step.text("type") == "PLANNER_RESPONSE" {

@@ -56,8 +56,9 @@ func decodeCopilot(e *Event, payload fields) fields {
 		e.enter(nil, copilotEvent(payload))
 		e.Session, e.Dir, e.Transcript, e.Tool = payload.text("sessionId"), payload.text("cwd"), payload.text("transcriptPath"), payload.text("toolName")
 	}
-	output := result.text("textResultForLlm", "text_result_for_llm") + payload.text("error")
-	e.ended(payload.has("error") || result.text("resultType", "result_type") != "success" || exitedBadlyIn(output, " with exit code "), output)
+	output := result.text("textResultForLlm", "text_result_for_llm")
+	e.neverRan(payload.has("error"))
+	e.ended(result.text("resultType", "result_type") != "success" || exitedBadlyIn(output, " with exit code "), output)
 	if e.Phase == TurnEnd {
 		e.Lagging = true
 		e.Complete = func(line []byte) {

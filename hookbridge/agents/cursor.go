@@ -65,9 +65,7 @@ var cursorEvents = map[string]string{"beforeShellExecution": "Shell", "afterShel
 func decodeCursor(e *Event, payload fields) fields {
 	input, result := decodeEnvelope(e, payload, cursorPhases), payload.object("tool_output")
 	e.Session, e.Said, e.Start = payload.text("conversation_id", "session_id"), payload.text("text"), append(payload.texts("workspace_roots"), "")[0]
-	if payload.text("failure_type") == "permission_denied" { // it did not run
-		e.Phase = Aside
-	}
+	e.neverRan(payload.text("failure_type") == "permission_denied")
 	e.ended(payload.has("error_message") || result.exitedBadly("exitCode"), cmp.Or(result.text("output", "stdout"), payload.text("output", "error_message")))
 	if e.name == "beforeMCPExecution" {
 		e.Tool = "MCP:" + e.Tool

@@ -45,7 +45,8 @@ var devin = Agent{
 func decodeDevin(e *Event, payload fields) fields {
 	input, response := decodeEnvelope(e, payload, claudePhases), payload.object("tool_response")
 	output := response.text("output") + response.text("error")
-	e.ended(string(response["success"]) == "false" || exitedBadlyIn(output, "Exit code: "), output)
+	e.neverRan(string(response["success"]) == "false" && !strings.Contains(output, "Exit code: "))
+	e.ended(exitedBadlyIn(output, "Exit code: "), output)
 	if keys := input.text("bytes_input"); keys != "" {
 		input["bytes_input"], _ = json.Marshal(strings.NewReplacer("<CR>", "\n", "<LF>", "\n").Replace(keys)) // a string always encodes
 	}

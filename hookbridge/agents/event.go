@@ -124,6 +124,13 @@ func (e *Event) ended(failed bool, output string) {
 	}
 }
 
+// neverRan is for an agent that also reports a call which was refused. That must not count as one that the user approved.
+func (e *Event) neverRan(refused bool) {
+	if e.Phase == AfterTool && refused {
+		e.Phase = Aside
+	}
+}
+
 // moveTo makes the folder that a tool is told to work in the action's. The project stays the same.
 func moveTo(a *action.Action, dir string) {
 	if dir == "" {

@@ -52,9 +52,7 @@ var hermesPhases = phases{"post_tool_call": AfterTool, "post_llm_call": TurnEnd,
 func decodeHermes(e *Event, payload fields) fields {
 	input, extra := decodeEnvelope(e, payload, hermesPhases), payload.object("extra")
 	e.Call, e.Said = extra.text("tool_call_id"), extra.text("assistant_response")
-	if e.Phase == AfterTool && extra.text("status") == "blocked" {
-		e.Phase = Aside
-	}
+	e.neverRan(extra.text("status") == "blocked")
 	result := extra.object("result")
 	e.ended(extra.text("status") == "error" || result.exitedBadly("exit_code"), result.text("output"))
 	return input

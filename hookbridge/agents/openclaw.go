@@ -39,6 +39,7 @@ func decodeOpenClaw(e *Event, payload fields) fields {
 		e.Tool = "code_mode_exec"
 	}
 	details := payload.object("result").object("details")
+	e.neverRan(payload.has("error") && !details.has("exitCode"))
 	e.ended(payload.has("error") || details.exitedBadly("exitCode"), details.text("aggregated"))
 	return payload.object("params")
 }

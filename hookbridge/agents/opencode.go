@@ -31,7 +31,7 @@ var opencode = Agent{
 	Profile: Profile{
 		Package:      "opencode-ai",
 		Hosts:        slices.Concat(anyProvider.Hosts, []string{"opencode.ai:443", "api.opencode.ai:443", "models.opencode.ai:443"}),
-		Variables:    slices.Concat(anyProvider.Variables, []string{"OPENCODE_API_KEY", "OPENCODE_DISABLE_*", "OPENCODE_EXPERIMENTAL*", "OPENCODE_PERMISSION"}),
+		Variables:    slices.Concat(anyProvider.Variables, []string{"OPENCODE_API_KEY", "OPENCODE_DISABLE_*", "OPENCODE_EXPERIMENTAL*", "OPENCODE_PERMISSION", "npm_config_offline"}),
 		URLVariables: anyProvider.URLVariables,
 		Set:          []string{"OPENCODE_DISABLE_AUTOUPDATE=1"},
 		Logins:       []string{".local/share/opencode/auth.json"},

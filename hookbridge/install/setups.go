@@ -171,7 +171,7 @@ func geminiFiles(p Place) []file {
 }
 
 func copilotFiles(p Place) []file {
-	items := events{"preToolUse": "", "postToolUse": after, "postToolUseFailure": after, "agentStop": end, "sessionStart": start}.items(func(event string) object {
+	items := events{"preToolUse": "", "postToolUse": after, "agentStop": end, "sessionStart": start}.items(func(event string) object {
 		return object{"type": "command", "bash": p.command(event), "timeoutSec": timeout}
 	}, "hooks")
 	name := "nemesis.json"

@@ -38,6 +38,11 @@ func child(mapping *yaml.Node, name any) (key, value *yaml.Node) {
 	return nil, nil
 }
 
+// hasOddBreaks finds line breaks that YAML counts, and we do not.
+func hasOddBreaks(text []byte) bool {
+	return bytes.ContainsAny(bytes.ReplaceAll(text, []byte("\r\n"), nil), "\r\u0085\u2028\u2029\x00")
+}
+
 func yamlRoot(text []byte) *yaml.Node {
 	var document yaml.Node
 	if _ = yaml.Unmarshal(text, &document); len(document.Content) == 0 { // it has been parsed before
@@ -58,6 +63,9 @@ func yamlLines(indent int, path []string, value any, asItem bool) (lines []strin
 }
 
 func (yamlSyntax) insert(text []byte, path []string, value any, asItem bool) ([]byte, error) {
+	if hasOddBreaks(text) {
+		return nil, errLayout
+	}
 	all := slices.Collect(bytes.Lines(text))
 	node, end := yamlRoot(text), len(all)
 	indent := max(0, node.Column-1)
@@ -85,6 +93,9 @@ func (yamlSyntax) insert(text []byte, path []string, value any, asItem bool) ([]
 }
 
 func (yamlSyntax) drop(text []byte, path []any) ([]byte, error) {
+	if hasOddBreaks(text) {
+		return nil, errLayout
+	}
 	node, line, column, isKey := yamlRoot(text), 0, 0, false
 	for _, step := range path {
 		if index, isIndex := step.(int); isIndex && index < len(node.Content) {

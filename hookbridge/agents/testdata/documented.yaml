@@ -92,6 +92,8 @@ openclaw:
 openclaw after:
   - payload: '{"sessionId":"s","cwd":"/p","toolName":"exec","params":{"command":"ls"},"result":{"details":{"exitCode":1,"aggregated":"no"}}}'
     is: openclaw after run /p [ls] {true no}
+  - payload: '{"sessionId":"s","cwd":"/p","toolName":"exec","params":{"command":"ls"},"error":"Plugin approval unavailable"}'
+    is: openclaw aside other /p []
 gemini:
   - payload: '{"hook_event_name":"BeforeTool","session_id":"s","cwd":"/p","tool_name":"run_shell_command","tool_input":{"command":"ls","dir_path":"../q"}}'
     is: gemini before run /q [ls]
