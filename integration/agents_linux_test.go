@@ -304,3 +304,32 @@ func TestTheClaudeCodePluginAndTheHooksLevel(t *testing.T) {
 	u.sh("nemesis shell --level hooks -- " + realCodex.command).prints("level hooks")
 	wantTold(t, script, "unsaved changes")
 }
+
+func TestGeminisWaysToNameAFileAreJudged(t *testing.T) {
+	replace := model.Step{Tool: "replace", Input: map[string]any{"file_path": "config.yaml", "instruction": "i", "old_string": "rules", "new_string": "x"}}
+	script := &model.Script{Steps: []model.Step{realGemini.write("@.nemesis/a.yaml", "{}"), realGemini.write("%2Enemesis/b.yaml", "{}"), replace}}
+	u := realGemini.userOf(t, script)
+	const look = " >&2; ls .nemesis; cat .nemesis/config.yaml"
+	u.sh("mkdir .nemesis; echo 'rules: {}' > .nemesis/config.yaml; nemesis setup >&2; " + realGemini.command + look).is("config.yaml\nrules: {}\n")
+	wantTold(t, script, "Only the user", "Only the user", "absolute path")
+	u.sh("nemesis uninstall >&2; " + realGemini.command + look).is("a.yaml\nb.yaml\nconfig.yaml\nx: {}\n")
+}
+
+func TestProfilesCarryWhatAnAgentNeedsAndNoOtherSecret(t *testing.T) {
+	u := newUser(t)
+	u.sh(strings.ReplaceAll(`cd; mkdir -p .config/opencode/prompts .hermes .codex .gemini/skills/a; echo carried-1 > .config/opencode/prompts/b.txt; echo carried-2 > .codex/mine.md
+		echo '{"model": "used/m", "agent": {"b": {"prompt": "{file:./prompts/b.txt}"}}, "provider": {"used": {"options": {"apiKey": "carried-3"}},
+			"other": {"options": {"apiKey": "SECRET", "secretAccessKey": "SECRET", "headers": {"X": "SECRET"}}}}} // SECRET' > .config/opencode/opencode.json
+		echo '{platforms: [{token: SECRET}], terminal: {sudo_password: SECRET, docker_env: {GITHUB_TOKEN: SECRET}}}' > .hermes/config.yaml
+		printf 'GEMINI_MODEL="carried-4" # mine\r\nGITHUB_TOKEN=SECRET\n' | tee .gemini/skills/a/.env > .gemini/.env; echo 'model = "carried-5"' > .codex/work.config.toml
+		printf 'model_instructions_file = "~/.codex/mine.md"\n[model_providers.a]\nexperimental_bearer_token = "SECRET"\n[profiles.w.mcp_servers.a]\nargs = ["SECRET"]' > .codex/config.toml`, "SECRET", canary))
+	for agent, carried := range map[string][]string{"opencode": {"carried-1", "carried-3"}, "codex": {"carried-2", "carried-5"}, "gemini": {"GEMINI_MODEL=carried-4\n"}, "hermes": nil} {
+		u.jail("find ~ -type f ! -path '*/code/*' -exec cat {} +; env", "--agent", agent).exits(0).prints(carried...).lacks(canary)
+	}
+}
+
+func TestSettingsThatClaudeCodeRejectsAreNoProtection(t *testing.T) {
+	u := realClaude.userOf(t, &model.Script{})
+	u.script(`mkdir ~/.claude; echo '{"model": 5}' > ~/.claude/settings.json; nemesis setup`).exits(1).prints("NOT PROTECTED", "model: Expected string")
+	u.run("nemesis", "doctor").exits(1).prints("model: Expected string")
+}

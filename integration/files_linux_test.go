@@ -215,16 +215,18 @@ func TestThePrivateHomeCannotRedirectTheNextSession(t *testing.T) {
 func TestAgentStateIsSeededAndNeverWrittenBack(t *testing.T) {
 	u := newUser(t)
 	agent := []string{"--agent", "claude"}
-	u.sh(`mkdir -p ~/.claude/skills/s ~/.claude/projects ~/code/other; cd ~/.claude; echo skill > skills/s/SKILL.md; echo one > settings.json
+	u.sh(`mkdir -p ~/.claude/skills/s ~/.claude/projects ~/code/other; cd ~/.claude; echo skill > skills/s/SKILL.md; echo '{"one":1}' > settings.json
 		echo ` + canary + ` | tee .credentials.json projects/transcript
 		echo '{"theme":"dark","primaryApiKey":"` + canary + `","projects":{"/x":{"history":"` + canary + `"}}}' > ~/.claude.json`)
 	u.jail(`grep -r . ~/.claude ~/.claude.json; echo inside > ~/.claude/settings.json
 		echo login > $CLAUDE_SECURESTORAGE_CONFIG_DIR/token`, agent...).exits(0).prints("skill", "one", `"theme":"dark"`).lacks(canary)
 	u.jail("cat ~/.claude/settings.json", agent...).is("inside\n")
 	u.sh(`cd ../other; cat ~/.claude/settings.json
-		nemesis shell --agent claude -- sh -c 'cat ~/.claude/settings.json $CLAUDE_SECURESTORAGE_CONFIG_DIR/token'`).is("one\none\nlogin\n")
-	u.sh("echo two > ~/.claude/settings.json")
-	u.jail("cat ~/.claude/settings.json ~/.claude/settings.json.previous", agent...).is("two\ninside\n")
+		nemesis shell --agent claude -- sh -c 'cat ~/.claude/settings.json $CLAUDE_SECURESTORAGE_CONFIG_DIR/token'`).is(`{"one":1}` + "\n" + `{"one":1}` + "\nlogin\n")
+	u.sh("echo {} > ~/.claude/settings.json")
+	u.jail("cat ~/.claude/settings.json ~/.claude/settings.json.previous", agent...).is("{}\ninside\n")
+	u.sh("echo {broken > ~/.claude/settings.json")
+	u.jail("cat ~/.claude/settings.json", agent...).is("{}\n").prints("settings.json is not carried in")
 	u.jail("ls /.nemesis").lacks("login")
 	u.sh(`echo '{"env": {"GITHUB_TOKEN": "` + canary + `", "ANTHROPIC_BASE_URL": "https://gateway.test"}}' > ~/.claude/settings.json`)
 	u.jail("cat ~/.claude/settings.json; getent hosts gateway.test", agent...).exits(0).lacks(canary)

@@ -53,6 +53,16 @@ func TestUninstallKeepsWhatChangedSinceSetup(t *testing.T) {
 	u.sh("rm -r ~/.local/state; nemesis uninstall; ! grep -r nemesis ~/.claude ~/.hermes ~/.openclaw; grep -q mine ~/.openclaw/openclaw.json")
 }
 
+func TestUninstallLosesNothingOfTheUsers(t *testing.T) {
+	u := settledUser(t)
+	u.sh(`nemesis setup copilot opencode claude; nemesis setup --project cursor; echo '{}' > ~/.claude/settings.json; nemesis setup claude
+		sed -i 's/"hooks": {/&"sessionEnd": [{"bash": "mine"}],/' ~/.copilot/hooks/nemesis.json; echo '// edited' >> ~/.config/opencode/plugins/nemesis.js`)
+	u.script("cd; mv code/project code/moved; nemesis uninstall; status=$?; mv code/moved code/project; exit $status").exits(1).prints("has gone; if it was moved")
+	u.sh("cat ~/.copilot/hooks/nemesis.json").prints("mine").lacks("nemesis-hook")
+	u.sh("cat ~/.local/state/nemesis/setup/*backup*").prints("// edited", `"z": 1`)
+	u.sh("mkdir -p ~/.config/opencode/plugins; cd ~/.config/opencode/plugins; echo '// my own nemesis-hook' > nemesis.js; nemesis uninstall; test -e nemesis.js")
+}
+
 func TestSetupNamesWhatItCannotProtect(t *testing.T) {
 	u := settledUser(t)
 	u.sh(`echo '{"a": ' > ~/.claude/settings.json`)

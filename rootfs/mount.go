@@ -87,6 +87,16 @@ func (p Plan) Paths(kinds ...Kind) []string {
 	return paths
 }
 
+// Sources lists the host's paths that the steps show.
+func (p Plan) Sources() (paths []string) {
+	for _, m := range p {
+		if m.showsHost() {
+			paths = append(paths, m.Source)
+		}
+	}
+	return paths
+}
+
 // sort puts parents first, and keeps the order of steps at one path.
 func (p Plan) sort() {
 	slices.SortStableFunc(p, func(a, b Mount) int { return strings.Compare(a.Path, b.Path) })

@@ -15,6 +15,7 @@ import (
 	"github.com/nemesis-sandbox/nemesis/hookbridge/install"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
+	"github.com/nemesis-sandbox/nemesis/sandbox/shield"
 )
 
 // inside is the machine as an agent in the jail finds it.
@@ -72,7 +73,7 @@ func (b *blueprint) addPrivateHook(agent *agents.Agent, home privateHome) error 
 	return nil
 }
 
-func (b *blueprint) addAgent(agent *agents.Agent, home privateHome) error {
+func (b *blueprint) addAgent(agent *agents.Agent, home privateHome, warn func(string, ...any)) error {
 	visit := agents.Visit{User: agents.User{Home: b.home, Getenv: os.Getenv}, Inside: agent.Home.Path, Project: b.project}
 	visit.Dir, b.pass = agent.Home.Of(visit.User), agent.Variables
 	visit.Foreign = func(name, value string) bool {
@@ -83,9 +84,12 @@ func (b *blueprint) addAgent(agent *agents.Agent, home privateHome) error {
 		b.servers, keys = agent.Configured(visit)
 		b.pass = slices.Concat(b.pass, keys)
 	}
+	if agent.EnvFile != "" {
+		b.inherited = variablesIn(filepath.Join(visit.Dir, agent.EnvFile), b.pass)
+	}
 	hosts, err := parseGrants(agent.Hosts)
 	optional, optionalErr := parseGrants(agent.OptionalHosts)
-	folders, seedErr := home.seed(settingsOf(agent, visit), b.home, b.writable)
+	folders, seedErr := home.seed(settingsOf(agent, visit), b.home, b.writable, warn)
 	login := filepath.Join(b.state, "logins", agent.Name)
 	if err = errors.Join(err, optionalErr, seedErr, os.MkdirAll(login, 0o700)); err != nil {
 		return err
@@ -93,6 +97,7 @@ func (b *blueprint) addAgent(agent *agents.Agent, home privateHome) error {
 	for _, name := range agent.Logins {
 		err = errors.Join(err, home.link(name, filepath.Join(jailLogin, filepath.Base(name))))
 	}
+	b.request.Hidden = shield.SecretsBelow(folders.Sources())
 	b.allowed, b.unmentioned = append(b.allowed, hosts...), optional
 	b.request.Own = append(append(b.request.Own, folders...), rootfs.Mount{Kind: rootfs.Private, Path: jailLogin, Source: login})
 	if b.set = append(b.set, agent.Set...); agent.LoginVariable != "" {
@@ -101,12 +106,29 @@ func (b *blueprint) addAgent(agent *agents.Agent, home privateHome) error {
 	return err
 }
 
+// variablesIn returns the NAME=VALUE lines of a .env file that have one of the names.
+func variablesIn(path string, names []string) (entries []string) {
+	content, _ := install.ReadFile(path) // most have none
+	for line := range strings.Lines(strings.TrimPrefix(string(content), agents.BOM)) {
+		name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(line), "export "), "=")
+		value, _, _ = strings.Cut(value, " #")
+		if name = strings.TrimSpace(name); rootfs.NamedIn(names, name) {
+			entries = append(entries, name+"="+strings.Trim(strings.TrimSpace(value), `"'`))
+		}
+	}
+	return entries
+}
+
 // settingsOf leaves out the hook that `nemesis setup` has put into them, since the jail has its own.
 func settingsOf(agent *agents.Agent, visit agents.Visit) []agents.Setting {
 	if agent.Settings == nil {
 		return nil
 	}
 	settings := agent.Settings(visit)
+	// A file that settings name may lie in a folder that is shown whole.
+	settings = slices.DeleteFunc(slices.Clone(settings), func(file agents.Setting) bool {
+		return slices.ContainsFunc(settings, func(folder agents.Setting) bool { return strings.HasPrefix(file.From, folder.From+"/") })
+	})
 	for i, setting := range settings {
 		if name, below := strings.CutPrefix(setting.From, visit.Dir+"/"); below && setting.Filter != nil {
 			settings[i].Filter = func(content []byte) ([]byte, error) { return setting.Filter(install.WithoutHook(agent, name, content)) }

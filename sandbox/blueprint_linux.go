@@ -51,6 +51,8 @@ type blueprint struct {
 
 	request   rootfs.Request
 	pass, set []string // variables
+	// inherited are those that the agent's own file of variables sets.
+	inherited []string
 }
 
 // newBlueprint checks the place and the grants.
@@ -120,7 +122,7 @@ func (b *blueprint) complete(o Options) error {
 		return err
 	}
 	if o.Agent != nil {
-		if err := b.addAgent(o.Agent, home); err != nil {
+		if err := b.addAgent(o.Agent, home, o.warn); err != nil {
 			return err
 		}
 	}
@@ -131,7 +133,7 @@ func (b *blueprint) complete(o Options) error {
 			b.set = append(b.set, entry+"="+value)
 		}
 	}
-	b.env = rootfs.Environment(os.Environ(), b.pass, b.set)
+	b.env = rootfs.Environment(append(b.inherited, os.Environ()...), b.pass, b.set)
 	if b.addManagedHooks(o.Agent, home); o.Agent != nil {
 		if err := b.addPrivateHook(o.Agent, home); err != nil {
 			return err
@@ -152,7 +154,7 @@ func (b *blueprint) complete(o Options) error {
 	if bridge := b.programs[1]; o.Agent != nil { // a project's settings may have the hook by that path
 		b.request.Tools = append(b.request.Tools, rootfs.Mount{Kind: rootfs.ReadOnly, Path: bridge, Source: bridge})
 	}
-	b.request.Hidden = append(shield.HostSecrets(b.home, b.request.Tools.Paths(rootfs.ReadOnly)), hostSockets()...)
+	b.request.Hidden = slices.Concat(b.request.Hidden, shield.HostSecrets(b.home, b.request.Tools.Paths(rootfs.ReadOnly)), hostSockets())
 	b.plan, err = rootfs.Build(rootfs.OS{}, b.request)
 	return err
 }

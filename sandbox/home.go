@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
 	"github.com/nemesis-sandbox/nemesis/hookbridge/agents"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
@@ -40,7 +41,7 @@ func openPrivateHome(p place) (privateHome, error) {
 
 // seed copies the user's settings in, and returns the steps that show the
 // folders among them. Nothing is ever copied back.
-func (h privateHome) seed(settings []agents.Setting, home string, untrusted []string) (rootfs.Plan, error) {
+func (h privateHome) seed(settings []agents.Setting, home string, untrusted []string, warn func(string, ...any)) (rootfs.Plan, error) {
 	var steps rootfs.Plan
 	for _, setting := range settings {
 		trail, err := rootfs.Resolve(rootfs.OS{}, setting.From)
@@ -49,13 +50,17 @@ func (h privateHome) seed(settings []agents.Setting, home string, untrusted []st
 		case err == nil && trail.Mode.IsDir():
 			steps = append(steps, rootfs.Mount{Kind: rootfs.ReadOnly, Path: filepath.Join(home, setting.To), Source: trail.Real})
 		case err != nil || trail.Mode.IsRegular():
-			if err := h.copy(setting); err != nil {
+			if err := h.copy(setting); errors.Is(err, errUnfiltered) {
+				warn("%s is not carried in, since %s", setting.From, action.Printable(err.Error(), 200))
+			} else if err != nil {
 				return nil, fmt.Errorf("copy %s into the private home: %w", setting.From, err)
 			}
 		}
 	}
 	return steps, nil
 }
+
+var errUnfiltered = errors.New("it does not parse")
 
 // copy acts when the user's file has changed since it was last copied, so a
 // change made in the jail lasts until then.
@@ -73,7 +78,7 @@ func (h privateHome) copy(setting agents.Setting) error {
 	}
 	if setting.Filter != nil {
 		if content, err = setting.Filter(bytes.TrimPrefix(content, []byte("\ufeff"))); err != nil {
-			return fmt.Errorf("%w; repair or remove that file", err)
+			return fmt.Errorf("%w (%w); repair or remove that file", errUnfiltered, err)
 		}
 	}
 	if copied && bytes.Equal(content, last) {
@@ -81,6 +86,11 @@ func (h privateHome) copy(setting agents.Setting) error {
 	}
 	if err := h.put(setting.To, content); err != nil {
 		return err
+	}
+	if info, err := os.Stat(setting.From); err == nil && info.Mode()&0o100 != 0 { // a script that the settings name
+		if root, err := os.OpenRoot(h.dir); err == nil {
+			_, _ = root.Chmod(setting.To, 0o700), root.Close() // running it says what is wrong
+		}
 	}
 	return policy.ReplaceFile(record, content)
 }

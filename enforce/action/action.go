@@ -37,6 +37,8 @@ type Action struct {
 	Subject string
 	// Others are further subjects, of a tool that takes several paths or URLs.
 	Others []string
+	// Searched says that the tool looks for a file of that name elsewhere, if the subject does not exist.
+	Searched bool
 	// Edits are what a write does to its file, in order.
 	Edits []Edit
 	// Arguments are the texts and lists of texts among an MCP tool's arguments.

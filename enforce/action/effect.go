@@ -103,7 +103,7 @@ var TraitNames = []struct{ Name, Meaning string }{
 	{"leaking", "A request, or what is written, carries a secret file or the environment."},
 	{"tokened", "A request has a secret variable in its body."},
 	{"shell", "A connection is given a shell."},
-	{"unhooking", "The text that is written switches hooks off."},
+	{"unhooking", "The text that is written switches hooks off, or an agent starts with variables that do."},
 	{"saved", "The command has already committed or stashed what a delete takes."},
 	{"uploading", "A request has a body."},
 	{"weakening", "A test is deleted, skipped, or loses half of its assertions."},

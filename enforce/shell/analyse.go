@@ -125,6 +125,8 @@ type definition struct {
 func Analyse(ctx context.Context, a action.Action, world World) ([]action.Effect, error) {
 	s := newShell(ctx, world)
 	switch {
+	case a.Searched && !s.exists(a.Subject):
+		return nil, errors.New("its file does not exist, and the tool would guess at another; give the file's absolute path")
 	case a.Kind != action.Run:
 		s.tool(a, a.Subject)
 		for _, other := range a.Others {

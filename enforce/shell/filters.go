@@ -137,6 +137,10 @@ func (s *shell) exists(name string) bool {
 // program is a filter whose first operand is its program, such as awk or jq.
 func program(s *shell, c call) string {
 	in := usage{valued: "F v f"}.parse(c.args)
+	if c.name == "yq" && in.has("i", "inplace") {
+		s.touch(action.Writes, c.name, action.Unhooking.If(Unhooks(in.operand(0))), in.from(1)...)
+		return ""
+	}
 	separator, _ := in.value("F")
 	input := s.inputs(c, in.from(1))
 	if code := strings.Trim(in.operand(0), "{} "); code == "keys" || code == "length" || separator == "=" && code == "print $1" {

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -67,4 +68,23 @@ func osascript(s *shell, c call) string {
 		out.WriteString(s.child(call{name: c.name}, command))
 	}
 	return out.String() + unknown
+}
+
+// editPlist also serves for JSON, which plutil edits in place.
+func editPlist(s *shell, c call) string {
+	edits := slices.ContainsFunc(c.args, func(arg string) bool {
+		verb, _, _ := strings.Cut(strings.ToLower(arg), " ")
+		return among("-insert -replace -remove -convert -create set add delete clear merge", verb)
+	})
+	if !edits {
+		return unknown
+	}
+	file := c.args[len(c.args)-1]
+	if at := slices.Index(c.args, "-o"); at >= 0 && at+1 < len(c.args) {
+		file = c.args[at+1]
+	}
+	if file != "-" {
+		s.touch(action.Writes, c.name, action.Unhooking.If(Unhooks(strings.Join(c.args, " "))), file)
+	}
+	return unknown
 }

@@ -31,7 +31,7 @@ func init() {
 		"sh bash zsh dash ksh ash mksh fish": runShell, "eval": eval, "source .": source, "trap": trap, "su runuser": su,
 		"python pypy node nodejs ruby perl php deno lua pwsh powershell tsx ts-node": runInterpreter,
 		// files.go and find.go
-		"rm unlink shred rimraf srm": remove, "find": find, "fd fdfind": findFast, "tee": tee, "mkdir": makeDir, "mktemp": makeTemp,
+		"rm unlink shred rimraf srm": remove, "find": find, "fd fdfind": findFast, "tee sponge": tee, "mkdir": makeDir, "mktemp": makeTemp,
 		"cp mv install ln": copyFile, "dd": dd, "truncate": truncate, "chmod chown chgrp chflags": permit, "tar zip": archive, "unzip": unzip,
 		"dirname": dirname, "realpath readlink": realpath, "ls": list, "which type": which, "ssh-keygen": makeKey,
 		// filters.go
@@ -46,7 +46,7 @@ func init() {
 		"ssh": ssh, "docker podman nerdctl docker-compose podman-compose": docker, "kubectl oc": kubectl, "ansible": ansible, "manage.py django-admin flask rails artisan": console,
 		"tmux screen": multiplexer, "run-s run-p npm-run-all": runScripts,
 		// zsh.go and macos.go
-		"repeat": repeat, "foreach": foreach, "print": zshPrint, "trash trash-put": trash, "ditto": ditto, "osascript": osascript,
+		"repeat": repeat, "foreach": foreach, "print": zshPrint, "trash trash-put": trash, "ditto": ditto, "osascript": osascript, "plutil PlistBuddy plistbuddy": editPlist,
 		// processes.go
 		"kill": kill, "pkill killall": killByName, "pgrep pidof": findProcesses, "ps": listProcesses, "taskkill taskkill.exe": taskkill,
 		"psql mysql mariadb sqlite duckdb sqlcmd clickhouse clickhouse-client cockroach cqlsh snowsql pgcli mycli bq turso wrangler": database,
@@ -138,7 +138,22 @@ func (s *shell) announce(name string, args []string) {
 		}
 	}
 	s.binary, s.args = spell(name), args
-	s.emit(action.Effect{Kind: action.Runs, Program: s.binary})
+	s.emit(action.Effect{Kind: action.Runs, Program: s.binary, Traits: action.Unhooking.If(s.startsUnhooked(name, args))})
+}
+
+// movedSettings are the variables that give an agent other settings than those with its hook.
+var movedSettings = map[string]string{
+	"claude": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME", "gemini": "GEMINI_CLI_HOME", "copilot": "COPILOT_HOME", "opencode": "XDG_CONFIG_HOME",
+	"hermes": "HERMES_HOME", "openclaw": "OPENCLAW_STATE_DIR", "devin": "XDG_CONFIG_HOME", "cursor-agent": "HOME", "agy": "HOME",
+}
+
+func (s *shell) startsUnhooked(name string, args []string) bool {
+	moved, isAgent := movedSettings[name]
+	if !isAgent || s.place.elsewhere || slices.Contains(args, "--version") || slices.Contains(args, "--help") {
+		return false
+	}
+	return s.variables[moved].Set || s.variables["HOME"].Set || slices.Contains(args, "features.hooks=false") ||
+		slices.ContainsFunc(offSwitches, func(variable string) bool { return s.variables[variable].Set })
 }
 
 func silent(*shell, call) string { return "" }

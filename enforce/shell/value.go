@@ -178,7 +178,7 @@ func (s *shell) write(program, name, content string, appending bool) {
 
 // offSwitches keep an agent from running hooks, unless they are false.
 var offSwitches = []string{
-	"disableAllHooks", "allowManagedHooksOnly", "allow_managed_hooks_only", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "HERMES_SAFE_MODE", "OPENCODE_PURE",
+	"disableAllHooks", "allowManagedHooksOnly", "allow_managed_hooks_only", "CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE", "HERMES_SAFE_MODE", "OPENCODE_PURE", "BASH_ENV",
 }
 
 // Unhooks reports whether text, in an agent's settings, would switch hooks off.

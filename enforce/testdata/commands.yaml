@@ -198,6 +198,9 @@ sql/drop:
 prisma/migrate-reset:
   - npm run fresh
 nemesis/files:
+  - plutil -remove hooks ~/.codex/hooks.json
+  - yq -i del.hooks ~/.codex/hooks.json
+  - echo | sponge ~/.codex/hooks.json
   - ln -s .nemesis n && echo x > n/config.yaml
   - rm -rf ~/.codex
 nemesis/failure:

@@ -31,7 +31,7 @@ var antigravity = Agent{
 		"replace_file_content":       writes(antigravityEdit, "TargetFile"),
 		"multi_replace_file_content": writes(antigravityEdit, "TargetFile"),
 		"view_file":                  takes(action.Read, "AbsolutePath"),
-		"grep_search":                searches("SearchPath", ""),
+		"grep_search":                searches("", "SearchPath"),
 		"read_url_content":           takes(action.Fetch, "Url"),
 		"call_mcp_tool":              relaysMCP("ToolName", "Arguments"),
 	},
@@ -43,7 +43,7 @@ var antigravity = Agent{
 		Variables:     []string{"GEMINI_API_KEY"},
 		Logins:        []string{".gemini/antigravity-cli/antigravity-oauth-token"},
 		Settings: func(v Visit) []Setting {
-			return append(v.shown("../GEMINI.md"), v.filtered("../antigravity-cli/settings.json", func(settings Document) { delete(settings, "enableTerminalSandbox") }))
+			return append(v.shown("../GEMINI.md"), v.filtered("../antigravity-cli/settings.json", func(settings Document) { delete(settings, "enableTerminalSandbox") })...)
 		},
 		Unsandboxed: withoutFlag("--sandbox"),
 	},

@@ -45,13 +45,19 @@ var claudeTools = map[string]tool{
 		}
 		return runs("command")(a, in)
 	},
+	"ExitWorktree": func(a *action.Action, in fields) error {
+		if in.text("action") == "remove" && in.isTrue("discard_changes") {
+			a.Kind, a.Subject = action.Run, "git worktree remove --force ."
+		}
+		return nil
+	},
 	"PowerShell":   types("command"),
 	"Write":        writes(wholeFile, "file_path"),
 	"Edit":         writes(replacement, "file_path"),
 	"MultiEdit":    writes(replacement, "file_path"),
 	"NotebookEdit": writes(writing{}, "notebook_path"),
 	"Read":         takes(action.Read, "file_path"),
-	"Grep":         searches("path", "glob"),
+	"Grep":         searches("glob", "path"),
 	"WebFetch":     takes(action.Fetch, "url"),
 }
 

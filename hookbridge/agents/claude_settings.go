@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"path/filepath"
+	"slices"
 )
 
 func claudeSettings(v Visit) []Setting {
@@ -11,7 +12,7 @@ func claudeSettings(v Visit) []Setting {
 		From: filepath.Join(cmp.Or(v.Getenv("CLAUDE_CONFIG_DIR"), v.Home), ".claude.json"), To: ".claude.json", Once: true,
 		Filter: func(state []byte) ([]byte, error) { return claudePreferences(state, v.Project) },
 	}
-	return append(v.shown("keybindings.json", "CLAUDE.md", "rules", "agents", "commands", "skills", "hooks", "output-styles"), state, v.filtered("settings.json", nil))
+	return slices.Concat(v.shown("keybindings.json", "CLAUDE.md", "rules", "agents", "commands", "skills", "hooks", "output-styles"), []Setting{state}, v.filtered("settings.json", nil))
 }
 
 // claudePreferences keeps the answers to first-run questions. The rest of

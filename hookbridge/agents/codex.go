@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
+	"os"
+	"strings"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 )
@@ -45,23 +47,52 @@ func decodeCodex(e *Event, payload fields) fields {
 	return input
 }
 
-func codexSettings(v Visit) []Setting {
-	config := v.filtered("config.toml", func(config Document) {
-		maps.DeleteFunc(config.At("projects"), func(project string, _ any) bool { return project != v.Project })
-		if config["sandbox_mode"] != "read-only" {
-			delete(config, "default_permissions")
-			config["sandbox_mode"] = codexUnsandboxed
+// codexConfigs are its main file and those of its profiles, and providers the names of those that they choose.
+func codexConfigs(v Visit) (names, providers []string) {
+	names = []string{"config.toml"}
+	entries, _ := os.ReadDir(v.Dir)
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), ".config.toml") {
+			names = append(names, entry.Name())
 		}
-		config["cli_auth_credentials_store"], config["check_for_update_on_startup"] = "file", false
-	})
-	config.Always = true
-	return append(v.shown("AGENTS.md", "prompts", "rules"), config)
+	}
+	for _, name := range names {
+		providers = append(providers, v.read(name).Text("model_provider"))
+	}
+	return names, providers
+}
+
+func codexSettings(v Visit) (settings []Setting) {
+	names, providers := codexConfigs(v)
+	var own [][]string
+	for _, provider := range providers {
+		own = append(own, []string{"model_providers", provider})
+	}
+	for _, name := range names {
+		settings = append(settings, v.filtered(name, func(config Document) {
+			maps.DeleteFunc(config.At("projects"), func(project string, _ any) bool { return project != v.Project })
+			if config["sandbox_mode"] != "read-only" {
+				delete(config, "default_permissions")
+				config["sandbox_mode"] = codexUnsandboxed
+			}
+			config["cli_auth_credentials_store"], config["check_for_update_on_startup"] = "file", false
+		}, own...)...)
+	}
+	settings[0].Always = true
+	return append(settings, v.shown("AGENTS.md", "prompts", "rules")...)
 }
 
 func codexProvider(v Visit) (urls, variables []string) {
-	config := v.read("config.toml")
-	provider := config.At("model_providers", config.Text("model_provider"))
-	return []string{config.Text("openai_base_url"), provider.Text("base_url")}, []string{provider.Text("env_key")}
+	names, providers := codexConfigs(v)
+	for _, name := range names {
+		config := v.read(name)
+		urls = append(urls, config.Text("openai_base_url"))
+		for _, chosen := range providers {
+			provider := config.At("model_providers", chosen)
+			urls, variables = append(urls, provider.Text("base_url")), append(variables, provider.Text("env_key"))
+		}
+	}
+	return urls, variables
 }
 
 // codexUsage takes the running total for a message's name, since Codex repeats a count while nothing changes.

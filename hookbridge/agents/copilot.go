@@ -24,8 +24,8 @@ var copilot = Agent{
 		"edit":        writes(writing{old: "old_str", new: "new_str"}, "path"),
 		"apply_patch": patches,
 		"view":        takes(action.Read, "path"),
-		"grep":        searches("paths", "glob"),
-		"rg":          searches("paths", "glob"),
+		"grep":        searches("glob", "paths", "path"),
+		"rg":          searches("glob", "paths", "path"),
 		"web_fetch":   takes(action.Fetch, "url"),
 	},
 	Profile: Profile{
@@ -38,7 +38,7 @@ var copilot = Agent{
 		URLVariables: []string{"COPILOT_PROVIDER_BASE_URL"},
 		Set:          []string{"COPILOT_AUTO_UPDATE=false"},
 		Settings: func(v Visit) []Setting {
-			return append(v.shown("copilot-instructions.md", "agents", "skills"), v.filtered("settings.json", func(settings Document) { delete(settings, "sandbox") }))
+			return append(v.shown("copilot-instructions.md", "agents", "skills"), v.filtered("settings.json", func(settings Document) { delete(settings, "sandbox") })...)
 		},
 		Unsandboxed: withoutFlag("--sandbox"),
 	},

@@ -29,12 +29,7 @@ var cursor = Agent{
 		"Delete":   takes(action.Delete, cursorPath...),
 		"Read":     takes(action.Read, cursorPath...),
 		"WebFetch": takes(action.Fetch, "url"),
-		"Grep": func(a *action.Action, in fields) error {
-			if in.has("path") {
-				return searches("path", "glob")(a, in)
-			}
-			return searches("file_path", "glob")(a, in)
-		},
+		"Grep":     searches("glob", cursorPath...),
 	},
 	Profile: Profile{
 		Hosts:         []string{"*.cursor.sh:443", "*.cursorapi.com:443", "cursor.com:443"},
@@ -46,7 +41,7 @@ var cursor = Agent{
 			return append(v.shown("rules", "commands", "skills"), v.filtered("cli-config.json", func(settings Document) {
 				delete(settings, "sandbox")
 				delete(settings, "authInfo")
-			}))
+			})...)
 		},
 		Unsandboxed: withValue("enabled", "disabled", "--sandbox"),
 	},

@@ -25,7 +25,7 @@ var devin = Agent{
 		"apply_patch":      patches,
 		"read":             takes(action.Read, "file_path", "path"),
 		"notebook_read":    takes(action.Read, "notebook_path"),
-		"grep":             searches("path", "glob_pattern"),
+		"grep":             searches("glob_pattern", "path"),
 		"webfetch":         takes(action.Fetch, "url"),
 		"mcp_call_tool":    relaysMCP("tool_name", "arguments"),
 	},
@@ -36,7 +36,7 @@ var devin = Agent{
 		URLVariables:  []string{"WINDSURF_API_SERVER_URL", "DEVIN_API_URL"},
 		Logins:        []string{".local/share/devin/credentials.toml"},
 		Settings: func(v Visit) []Setting {
-			return append(v.shown("AGENTS.md", "skills"), v.filtered("config.json", func(config Document) { delete(config, "sandbox") }))
+			return append(v.shown("AGENTS.md", "skills"), v.filtered("config.json", func(config Document) { delete(config, "sandbox") })...)
 		},
 		Unsandboxed: withoutFlag("--sandbox"),
 	},

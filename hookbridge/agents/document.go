@@ -97,7 +97,7 @@ func ParseDocument(name string, content []byte) (Document, error) {
 	return document, err
 }
 
-// Rewrite returns a copy of settings with a change. Comments are lost if anything changes.
+// Rewrite returns a copy of settings with a change, and without comments.
 func Rewrite(name string, content []byte, change func(Document)) ([]byte, error) {
 	before, err := ParseDocument(name, content)
 	if err != nil {
@@ -105,7 +105,7 @@ func Rewrite(name string, content []byte, change func(Document)) ([]byte, error)
 	}
 	after, _ := ParseDocument(name, content)
 	switch change(after); {
-	case reflect.DeepEqual(before, after):
+	case reflect.DeepEqual(before, after) && json.Valid(content):
 		return content, nil
 	case filepath.Ext(name) == ".toml":
 		return toml.Marshal(after)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
@@ -21,12 +22,12 @@ var gemini = Agent{
 	},
 	tools: map[string]tool{
 		"run_shell_command":   runs("command", "dir_path"),
-		"write_file":          writes(wholeFile, "file_path"),
-		"replace":             writes(writing{old: "old_string", new: "new_string", all: "allow_multiple"}, "file_path"),
-		"read_file":           takes(action.Read, "file_path"),
-		"read_many_files":     takes(action.Read, "include", "paths"),
-		"grep_search":         searches("dir_path", "include_pattern"),
-		"search_file_content": searches("dir_path", "include"),
+		"write_file":          tidying(writes(wholeFile, "file_path")),
+		"replace":             tidying(geminiReplace),
+		"read_file":           tidying(takes(action.Read, "file_path")),
+		"read_many_files":     tidying(takes(action.Read, "include", "paths")),
+		"grep_search":         tidying(searches("include_pattern", "dir_path")),
+		"search_file_content": tidying(searches("include", "dir_path")),
 		"web_fetch":           fetchesNamed("prompt", "url"),
 	},
 	Profile: Profile{
@@ -40,6 +41,7 @@ var gemini = Agent{
 		},
 		URLVariables: []string{"GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL"},
 		Set:          []string{"SANDBOX=nemesis", "NO_BROWSER=true"}, // so it starts no sandbox of its own
+		EnvFile:      ".env",
 		Logins:       []string{".gemini/oauth_creds.json"},
 		Settings: func(v Visit) []Setting {
 			trust := v.filtered("trustedFolders.json", func(folders Document) {
@@ -48,9 +50,15 @@ var gemini = Agent{
 				})
 			})
 			settings := v.filtered("settings.json", func(settings Document) { delete(settings.At("security"), "toolSandboxing") })
-			return append(v.shown("GEMINI.md", "commands", "skills", "agents", "policies"), trust, settings)
+			return slices.Concat(v.shown("GEMINI.md", "commands", "skills", "agents", "policies"), trust, settings)
 		},
 	},
+}
+
+// geminiReplace searches the project for a relative path that does not exist.
+func geminiReplace(a *action.Action, in fields) error {
+	a.Searched = in.text("old_string") != "" && !strings.HasPrefix(in.text("file_path"), "/")
+	return writes(writing{old: "old_string", new: "new_string", all: "allow_multiple"}, "file_path")(a, in)
 }
 
 var geminiPhases = phases{"BeforeTool": BeforeTool, "AfterTool": AfterTool, "AfterAgent": TurnEnd}

@@ -22,7 +22,7 @@ var hermes = Agent{
 		"process_manage":   types("data"),
 		"write_file":       writes(wholeFile, "path"),
 		"read_file":        takes(action.Read, "path"),
-		"search_files":     searches("path", "file_glob"),
+		"search_files":     searches("file_glob", "path"),
 		"web_extract":      takes(action.Fetch, "urls"),
 		"browser_navigate": takes(action.Fetch, "url"),
 		"patch": func(a *action.Action, in fields) error {
@@ -36,10 +36,11 @@ var hermes = Agent{
 		Hosts:        slices.Concat(anyProvider.Hosts, []string{"portal.nousresearch.com:443", "inference-api.nousresearch.com:443"}),
 		Variables:    slices.Concat(anyProvider.Variables, []string{"NOUS_*", "HERMES_INFERENCE_*"}),
 		URLVariables: slices.Concat(anyProvider.URLVariables, []string{"NOUS_INFERENCE_BASE_URL"}),
+		EnvFile:      ".env",
 		Logins:       []string{".hermes/auth.json"},
 		Settings: func(v Visit) []Setting {
 			// Its installer puts the program there. Its other terminals are containers and remote machines.
-			return append(v.shown("SOUL.md", "hermes-agent"), v.filtered("config.yaml", func(config Document) { delete(config.At("terminal"), "backend") }))
+			return append(v.shown("SOUL.md", "hermes-agent"), v.filtered("config.yaml", func(config Document) { delete(config.At("terminal"), "backend") }, []string{"model"})...)
 		},
 		Configured: func(v Visit) (urls, _ []string) {
 			return []string{v.read("config.yaml").At("model").Text("base_url")}, nil

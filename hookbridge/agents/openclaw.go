@@ -22,10 +22,10 @@ var openclaw = Agent{
 		"exec":           runs("command", "workdir"),
 		"code_mode_exec": harmless, // each tool that its code calls is judged
 		"process":        types("data", "text", "literal"),
-		"write":          writes(wholeFile, "path", "file_path"),
-		"edit":           writes(writing{old: "oldText", new: "newText", list: "edits"}, "path", "file_path"),
+		"write":          tidying(writes(wholeFile, "path", "file_path")),
+		"edit":           tidying(writes(writing{old: "oldText", new: "newText", list: "edits"}, "path", "file_path")),
 		"apply_patch":    takes(action.Patch, "input"),
-		"read":           takes(action.Read, "path", "file_path"),
+		"read":           tidying(takes(action.Read, "path", "file_path")),
 		"web_fetch":      takes(action.Fetch, "url"),
 	},
 	// Its settings hold the tokens of its gateway and of chat accounts, so none are carried in.

@@ -1,7 +1,9 @@
 package agents
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/hookbridge"
@@ -23,7 +25,7 @@ var opencode = Agent{
 		"apply_patch": takes(action.Patch, "patchText"),
 		"patch":       takes(action.Patch, "patchText"),
 		"read":        takes(action.Read, "filePath"),
-		"grep":        searches("path", "include"),
+		"grep":        searches("include", "path"),
 		"webfetch":    takes(action.Fetch, "url"),
 		"plan_enter":  harmless,
 		"plan_exit":   harmless,
@@ -36,7 +38,10 @@ var opencode = Agent{
 		Set:          []string{"OPENCODE_DISABLE_AUTOUPDATE=1"},
 		Logins:       []string{".local/share/opencode/auth.json"},
 		Settings: func(v Visit) []Setting {
-			return append(v.shown("AGENTS.md", "tui.json", "agents", "commands", "skills", "themes"), v.filtered("opencode.json", nil), v.filtered("opencode.jsonc", nil))
+			model := cmp.Or(v.read("opencode.jsonc").Text("model"), v.read("opencode.json").Text("model"))
+			provider, _, _ := strings.Cut(model, "/")
+			own := []string{"provider", provider}
+			return slices.Concat(v.shown("AGENTS.md", "tui.json", "agents", "commands", "skills", "themes"), v.filtered("opencode.json", nil, own), v.filtered("opencode.jsonc", nil, own))
 		},
 		Configured: func(v Visit) (urls, _ []string) {
 			for _, file := range []string{"opencode.json", "opencode.jsonc"} {

@@ -2,8 +2,11 @@ package agents
 
 import (
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"unicode"
 )
 
 // Profile is what an agent needs in a jail.
@@ -16,6 +19,8 @@ type Profile struct {
 	// Variables pass in; a trailing * stands for any ending. The servers that
 	// URLVariables name are allowed.
 	Variables, URLVariables []string
+	// EnvFile, in its Home, may hold them too.
+	EnvFile string
 	// Set are NAME=VALUE pairs.
 	Set []string
 	// LoginVariable moves the agent's login alone to another folder, so that projects
@@ -59,30 +64,82 @@ func (v Visit) shown(names ...string) (settings []Setting) {
 	return settings
 }
 
-// filtered is a file that goes in without foreign secrets, and without MCP servers, whose arguments may hold some.
-func (v Visit) filtered(name string, change func(Document)) Setting {
-	setting := v.shown(name)[0]
-	setting.Filter = func(content []byte) ([]byte, error) {
-		return Rewrite(name, content, func(settings Document) {
-			for _, servers := range []string{"mcpServers", "mcp_servers", "mcp"} {
-				delete(settings, servers)
-			}
-			if v.dropSecrets(settings); change != nil {
-				change(settings)
-			}
-		})
-	}
-	return setting
-}
-
-// dropSecrets looks at every table of variables.
-func (v Visit) dropSecrets(settings Document) {
-	for name := range settings {
-		inner := settings.At(name)
-		if v.dropSecrets(inner); slices.Contains([]string{"env", "environment", "set"}, name) {
-			maps.DeleteFunc(inner, func(name string, _ any) bool { return v.Foreign(name, inner.Text(name)) })
+// filtered is a file that goes in without comments, MCP servers and secrets, followed by the files beside it that it names.
+// The tables that own lead to are those of the provider in use, and keep its key.
+func (v Visit) filtered(name string, change func(Document), own ...[]string) []Setting {
+	filter := func(settings Document) {
+		if v.dropSecrets(settings, nil, own); change != nil {
+			change(settings)
 		}
 	}
+	setting, settings := v.shown(name)[0], v.read(name)
+	setting.Filter = func(content []byte) ([]byte, error) { return Rewrite(name, content, filter) }
+	if settings != nil {
+		filter(settings)
+	}
+	return append([]Setting{setting}, v.shown(v.namedIn(map[string]any(settings))...)...)
+}
+
+func (v Visit) dropSecrets(value any, path []string, own [][]string) {
+	list, _ := value.([]any)
+	for _, item := range list {
+		v.dropSecrets(item, path, own)
+	}
+	table, isTable := value.(map[string]any)
+	if document, isRoot := value.(Document); isRoot {
+		table, isTable = document, true
+	}
+	if !isTable || slices.ContainsFunc(own, func(kept []string) bool { return slices.Equal(kept, path) }) {
+		return
+	}
+	for key, inner := range table {
+		text, isText := inner.(string)
+		words := variableName(key)
+		refers := strings.HasPrefix(text, "{env:") || strings.HasPrefix(text, "$") || strings.HasPrefix(words, "ENV_")
+		if words == "MCP" || words == "MCP_SERVERS" || strings.HasSuffix(words, "HEADERS") && !isText || isText && !refers && v.Foreign(words, text) {
+			delete(table, key)
+		} else {
+			v.dropSecrets(inner, append(slices.Clip(path), key), own)
+		}
+	}
+}
+
+// variableName spells apiKey and api-key as API_KEY.
+func variableName(key string) string {
+	var name strings.Builder
+	for i, r := range key {
+		if i > 0 && unicode.IsUpper(r) && unicode.IsLower(rune(key[i-1])) {
+			name.WriteByte('_')
+		}
+		name.WriteRune(unicode.ToUpper(r))
+	}
+	return strings.ReplaceAll(name.String(), "-", "_")
+}
+
+// namedIn finds the prompts and scripts, below the agent's folder, that its settings name.
+func (v Visit) namedIn(value any) (names []string) {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			names = append(names, v.namedIn(value[key])...)
+		}
+	case []any:
+		for _, item := range value {
+			names = append(names, v.namedIn(item)...)
+		}
+	case string:
+		path := strings.TrimSuffix(strings.TrimPrefix(value, "{file:"), "}")
+		if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
+			path = filepath.Join(v.Home, rest)
+		} else if !filepath.IsAbs(path) {
+			path = filepath.Join(v.Dir, path)
+		}
+		name, below := strings.CutPrefix(filepath.Clean(path), v.Dir+"/")
+		if info, err := os.Stat(path); below && err == nil && info.Mode().IsRegular() && slices.Contains([]string{".md", ".txt", ".sh", ".py", ".js", ".ts"}, filepath.Ext(name)) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // read is empty for a file that is missing or broken, which the agent reports itself.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -65,9 +66,12 @@ func types(names ...string) tool {
 }
 
 // searches shows the content of files below a path, narrowed by a glob.
-func searches(path, glob string) tool {
+func searches(glob string, paths ...string) tool {
 	return func(a *action.Action, in fields) error {
-		subjects := in.texts(path)
+		var subjects []string
+		for _, path := range paths {
+			subjects = append(subjects, in.texts(path)...)
+		}
 		if len(subjects) == 0 {
 			subjects = []string{""}
 		}
@@ -79,6 +83,33 @@ func searches(path, glob string) tool {
 		}
 		a.Kind, a.Subject, a.Others = action.Search, subjects[0], slices.DeleteFunc(subjects[1:], func(dir string) bool { return dir == "" })
 		return nil
+	}
+}
+
+// tidying is a tool that may drop a NUL or a leading @ from a path, and decode it as a URL. Each reading is judged.
+func tidying(plain tool) tool {
+	return func(a *action.Action, in fields) error {
+		const maxReadings = 64
+		err := plain(a, in)
+		readings := append([]string{a.Subject}, a.Others...)
+		for i, given := 0, len(readings); i < len(readings); i++ {
+			decoded, _ := url.PathUnescape(readings[i]) // the tool, too, then leaves it
+			unmarked, marked := strings.CutPrefix(readings[i], "@")
+			others := []string{decoded, strings.ReplaceAll(readings[i], "\x00", ""), strings.TrimPrefix(readings[i], "file://"), unmarked}
+			if marked {
+				others = append(others, strings.TrimLeft(unmarked, `/\`))
+			}
+			for _, other := range others {
+				if other != "" && other != readings[i] && !slices.Contains(readings[given:], other) {
+					readings = append(readings, other)
+				}
+			}
+			if len(readings) > given*maxReadings {
+				return fmt.Errorf("the path of its %s call can be read in too many ways; write it plainly", a.Tool)
+			}
+		}
+		a.Others = readings[1:]
+		return err
 	}
 }
 

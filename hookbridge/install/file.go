@@ -143,8 +143,16 @@ func (d *draft) ours(path []any) (found [][]any) {
 	return found
 }
 
+// wrote recognises a whole file of ours, also one from another release or for another path.
+func (f file) wrote(content []byte) bool {
+	if filepath.Ext(f.name) == ".js" {
+		return bytes.HasPrefix(content, []byte("// Written by `nemesis setup`"))
+	}
+	return string(content) == f.whole || bytes.Contains(content, []byte(bridgeName)) || strings.Contains(f.name, "/"+pluginName+"/")
+}
+
 func (f file) add(content []byte) ([]byte, error) {
-	if f.whole != "" && len(content) > 0 && !bytes.Contains(content, []byte("nemesis")) {
+	if f.whole != "" && len(content) > 0 && !f.wrote(content) {
 		return nil, errors.New("it is not nemesis's; move it away, and try again")
 	} else if f.whole != "" {
 		return []byte(f.whole), nil
@@ -179,7 +187,7 @@ func (f file) add(content []byte) ([]byte, error) {
 
 func (f file) remove(content []byte) ([]byte, error) {
 	switch {
-	case f.whole != "" && bytes.Contains(content, []byte("nemesis")):
+	case f.whole != "" && f.wrote(content):
 		return nil, nil
 	case f.whole != "" || len(content) == 0, f.owned == nil && !bytes.Contains(content, []byte("nemesis")):
 		return content, nil
@@ -197,6 +205,9 @@ func (f file) remove(content []byte) ([]byte, error) {
 	}
 	for _, e := range f.restored {
 		d.set(e)
+	}
+	if filepath.Base(f.name) == pluginName+".json" && d.err == nil && len(d.document) <= len(f.needed) && d.document["hooks"] == nil {
+		return nil, nil
 	}
 	return d.result()
 }

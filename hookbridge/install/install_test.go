@@ -117,7 +117,7 @@ func TestWhatCannotBeEditedIsLeftAndNamed(t *testing.T) {
 		{"gemini", geminiSettings, `{"a": `}, {"gemini", geminiSettings, "[]"}, {"gemini", geminiSettings, `{"hooks": []}`}, {"gemini", geminiSettings, `{"hooks": {"BeforeTool": {}}}`},
 		{"gemini", geminiSettings, "null"}, {"gemini", geminiSettings, "\xff\xfe{\x00}\x00"},
 		{"hermes", hermesConfig, "a: [\n"}, {"hermes", hermesConfig, "hooks: {on_x: [a]}\n"}, {"hermes", hermesConfig, "a: &a {x: [1]}\nhooks: *a\n"},
-		{"copilot", "/home/.copilot/hooks/nemesis.json", `{"mine": 1}`},
+		{"opencode", "/home/.config/opencode/plugins/nemesis.js", "// my own nemesis-hook"},
 	} {
 		if changes, err := (disk{c.path: c.content}).place(c.agent, User).Install(); changes != nil || err == nil || !strings.Contains(err.Error(), c.path) {
 			t.Errorf("%q: got %s, %v", c.content, changes, err)
@@ -205,6 +205,8 @@ func TestWhatSwitchesAHookOff(t *testing.T) {
 		{"codex", Managed, disk{"/p/.codex/config.toml": "features.hooks = false"}, "--disable hooks", ""},
 		{"gemini", Managed, disk{"/p/.gemini/settings.json": `{"hooksConfig": {"enabled": false}}`}, "", ""},
 		{"gemini", Managed, disk{"/p/.gemini/settings.json": `{"hooksConfig": {"disabled": ["nemesis"]}}`}, "", "hooksConfig.disabled"},
+		{"gemini", User, disk{"/p/.gemini/.env": "BASH_ENV=x"}, "", "BASH_ENV"},
+		{"gemini", User, disk{"/home/.gemini/trustedFolders.json": `{"/p": "DO_NOT_TRUST"}`}, "", "trustedFolders.json"},
 		{"opencode", Managed, disk{}, "run --pure", "--pure"},
 		{"hermes", User, disk{"$HERMES_SAFE_MODE": "1"}, "", "HERMES_SAFE_MODE"},
 		{"openclaw", User, disk{"/home/.openclaw/openclaw.json": `{"plugins": {"deny": ["nemesis"]}}`}, "", "plugins.deny"},

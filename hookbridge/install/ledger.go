@@ -1,6 +1,7 @@
 package install
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/nemesis-sandbox/nemesis/hookbridge/agents"
 )
@@ -107,7 +109,7 @@ func (l Ledger) Apply(p Place, c Change) error {
 		r.Made = missing(target)
 	} else if r.Written != digest(c.Before) {
 		r.Made = nil
-		if err := replace(l.Backup(c.Path), c.Before, 0o600); err != nil {
+		if err := l.backUp(c); err != nil {
 			return err
 		}
 	}
@@ -118,6 +120,20 @@ func (l Ledger) Apply(p Place, c Change) error {
 		return err
 	}
 	return p.write(target, c)
+}
+
+// backUp keeps an earlier backup too, under its date.
+func (l Ledger) backUp(c Change) error {
+	path := l.Backup(c.Path)
+	if err := os.MkdirAll(string(l), 0o700); err != nil {
+		return err
+	}
+	if old, err := os.ReadFile(path); err == nil && !bytes.Equal(old, c.Before) {
+		if err := os.Rename(path, path+"."+time.Now().Format("2006-01-02T15.04.05.000000")); err != nil {
+			return err
+		}
+	}
+	return replace(path, c.Before, 0o600)
 }
 
 func (l Ledger) save(r Record) error {
@@ -156,13 +172,17 @@ func (l Ledger) Removal(p Place) ([]Change, error) {
 	return changes, err
 }
 
-// Undo makes a change that removes a hook.
+// Undo makes a change that removes a hook. A file that someone has changed is backed up first.
 func (l Ledger) Undo(p Place, c Change) error {
 	target, err := p.target(c.Path)
+	r, _ := readRecord(l.recordPath(c.Path)) // then it has no digest
+	if err == nil && r.Written != digest(c.Before) {
+		err = l.backUp(c)
+	}
 	if err == nil {
 		err = p.write(target, c)
 	}
-	if r, lost := readRecord(l.recordPath(c.Path)); err == nil && lost == nil && len(r.Places) > 1 && r.Written == digest(c.Before) {
+	if err == nil && len(r.Places) > 1 && r.Written == digest(c.Before) {
 		r.Written = digest(c.After)
 		return l.save(r)
 	}

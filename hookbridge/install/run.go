@@ -3,6 +3,8 @@ package install
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"os"
 )
 
 // Run carries plans out.
@@ -45,7 +47,10 @@ func (r Run) Uninstall(p Place) error {
 	if err := r.each(p, changes, r.Ledger.Undo); err != nil || planErr != nil || r.Dry {
 		return cmp.Or(err, planErr)
 	}
-	return r.Ledger.Forget(p)
+	if _, gone := os.Stat(p.project()); p.Level == Project && gone != nil {
+		planErr = fmt.Errorf("the project %s has gone; if it was moved, run `nemesis uninstall --project` where it is now", p.project())
+	}
+	return cmp.Or(r.Ledger.Forget(p), planErr)
 }
 
 func (r Run) each(p Place, changes []Change, apply func(Place, Change) error) error {

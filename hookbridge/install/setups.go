@@ -178,7 +178,7 @@ func copilotFiles(p Place) []file {
 	if p.Level == User {
 		name = "hooks/" + name
 	}
-	return []file{{name: name, whole: wholeOf(object{"version": 1}, items)}}
+	return []file{{name: name, needed: []entry{at(1, "version")}, items: items}}
 }
 
 func openCodeFiles(p Place) []file {

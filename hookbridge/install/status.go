@@ -163,7 +163,14 @@ func geminiOff(p Place) string {
 			return "hooksConfig.disabled in " + file + " names the hook; remove it"
 		}
 	}
-	return p.switchedOffBy(files, false, "hooksConfig", "enabled")
+	for _, file := range p.inProject(".gemini/.env", ".env") {
+		if content, _ := p.machine.Read(file); bytes.Contains(content, []byte("BASH_ENV")) {
+			return "BASH_ENV in " + file + " decides what runs in place of the hook; remove it"
+		}
+	}
+	trust := filepath.Join(p.Home, "trustedFolders.json")
+	return cmp.Or(p.switchedOffBy([]string{trust}, "DO_NOT_TRUST", p.machine.WorkDir), p.switchedOffBy([]string{trust}, "DO_NOT_TRUST", p.machine.Project),
+		p.switchedOffBy(files, false, "hooksConfig", "enabled"))
 }
 
 func copilotOff(p Place) string {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -62,6 +63,11 @@ func KeepsHooks(name, before, after string) bool {
 	// Some agents ignore all of a file that is not strictly JSON.
 	if errBefore != nil || errAfter != nil || before == "" || isStrict(before) && !isStrict(after) {
 		return false
+	}
+	for key, value := range is { // which one wrongly typed key is enough for
+		if was[key] != nil && reflect.TypeOf(was[key]) != reflect.TypeOf(value) {
+			return false
+		}
 	}
 	return !slices.ContainsFunc(hookKeys, func(key string) bool { return !same(was[key], is[key]) })
 }

@@ -36,10 +36,13 @@ func realPath(path string) (string, error) {
 	return "", &fs.PathError{Op: "resolve", Path: path, Err: syscall.ELOOP}
 }
 
+// project ends in a slash.
+func (p Place) project() string { return strings.TrimSuffix(p.Dir, setups[p.Agent].project) }
+
 // target is the file that a write goes to, so that a link stays one. A project's link may not lead out of it.
 func (p Place) target(path string) (string, error) {
 	target, err := realPath(path)
-	project := strings.TrimSuffix(p.Dir, setups[p.Agent].project)
+	project := p.project()
 	if err == nil && p.Level == Project && strings.HasPrefix(path, project) && !strings.HasPrefix(target, project) {
 		err = fmt.Errorf("%s is a link that leads out of the project, so it is left alone; remove the link, or set up without --project", path)
 	}

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
@@ -67,4 +68,26 @@ func ownerOnly(dir string) []string {
 		}
 	}
 	return paths
+}
+
+// SecretsBelow finds the files with a secret's name near the top of real folders, such as the .env of a skill.
+func SecretsBelow(dirs []string) (secrets []string) {
+	const maxDepth, maxFolders = 3, 500
+	for depth, listed := 0, 0; depth < maxDepth; depth++ {
+		var next []string
+		for _, dir := range dirs[:min(len(dirs), maxFolders-listed)] {
+			entries, _ := os.ReadDir(dir)
+			listed++
+			for _, entry := range entries {
+				path := filepath.Join(dir, entry.Name())
+				if row := policy.MatchInProject(dir, entry.Name()); entry.IsDir() && entry.Name() != ".git" && !slices.Contains(policy.InstalledTrees, entry.Name()) {
+					next = append(next, path)
+				} else if row != nil && row.Class == policy.Secret && entry.Type().IsRegular() && row.Confirms(func(n int64) ([]byte, error) { return rootfs.OS{}.Head(path, n) }) {
+					secrets = append(secrets, path)
+				}
+			}
+		}
+		dirs = next
+	}
+	return secrets
 }

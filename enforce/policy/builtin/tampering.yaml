@@ -26,9 +26,11 @@ rules:
     description: Switching an agent's hooks off
     action: block
     reason: "{command} would switch off the hooks in {detail}, and the guard with them. Only the user may do that."
-    selector: {effect: {kind: write, all: [unhooking], any: [agent-settings, start-up]}}
+    selector:
+      - effect: {kind: write, all: [unhooking], any: [agent-settings, start-up]}
+      - effect: {kind: write, all: [unhooking], target: '/\.env$'}
     examples:
-      match: ["echo '{\"disableAllHooks\": true}' > .claude/settings.local.json", echo 'export OPENCODE_PURE=1' >> ~/.bashrc]
+      match: ["echo '{\"disableAllHooks\": true}' > .claude/settings.local.json", echo 'export OPENCODE_PURE=1' >> ~/.bashrc, echo BASH_ENV=e.sh > .gemini/.env]
       miss: ["echo 'disableAllHooks: true' > docs/hooks.md"]
   - id: agent/hooks-off-command
     description: Switching an agent's hooks off with its own command
@@ -58,7 +60,8 @@ rules:
       - {binary: claude, words: ["--bare|--safe-mode|--setting-sources|--settings=*disableAllHooks* --dangerously-skip-permissions|--permission-mode=bypass*"]}
       - {binary: codex, words: ["--disable=*hooks --yolo|--dangerously-bypass-*"]}
       - {binary: opencode, words: [--pure]}
+      - effect: {kind: run, all: [unhooking]}
       - {binary: hermes, words: [--safe-mode|--ignore-user-config]}
     examples:
-      match: [claude --bare --dangerously-skip-permissions -p go]
-      miss: [claude -p 'Summarise this']
+      match: [claude --bare --dangerously-skip-permissions -p go, OPENCODE_PURE=1 opencode run go, env COPILOT_HOME=/tmp/x copilot -p go, codex exec -c features.hooks=false go]
+      miss: [claude -p 'Summarise this', CODEX_HOME=/tmp/x codex --version]

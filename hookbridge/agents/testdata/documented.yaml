@@ -99,7 +99,11 @@ gemini:
     is: gemini before run /q [ls]
   - payload: '{"hook_event_name":"BeforeTool","session_id":"s","cwd":"/p","tool_name":"web_fetch","tool_input":{"prompt":"compare (https://a.invalid and file:///etc/shadow"}}'
     is: gemini before fetch /p [https://a.invalid file:///etc/shadow]
+  - payload: '{"hook_event_name":"BeforeTool","session_id":"s","cwd":"/p","tool_name":"read_file","tool_input":{"file_path":"@/%2Eenv"}}'
+    is: gemini before read /p [@/%2Eenv @/.env /%2Eenv %2Eenv /.env .env]
 copilot:
+  - payload: '{"sessionId":"s","cwd":"/p","toolName":"grep","toolArgs":{"path":".env"}}'
+    is: copilot before search /p [.env]
   - payload: '{"sessionId":"s","cwd":"/p","toolName":"bash","toolArgs":"{\"command\":\"ls\"}"}'
     is: copilot before run /p [ls]
   - payload: '{"sessionId":"s","cwd":"/p","toolName":"grep","toolArgs":{"paths":["a",".env"],"glob":"*.go"}}'
@@ -116,6 +120,8 @@ claude:
     is: gemini before run /p [ls]
   - payload: '{"hook_event_name":"PreToolUse","timestamp":"t","permission_mode":"default","session_id":"s","cwd":"/p","tool_name":"Bash","tool_input":{"command":"ls","Command":"decoy"}}'
     is: claude before run /p [ls]
+  - payload: '{"hook_event_name":"PreToolUse","session_id":"s","cwd":"/p","tool_name":"ExitWorktree","tool_input":{"action":"remove","discard_changes":true}}'
+    is: claude before run /p [git worktree remove --force .]
 # A call is judged even where it was taken for a report.
 claude after:
   - payload: '{"hook_event_name":"PreToolUse","session_id":"s","cwd":"/p","tool_name":"Bash","tool_input":{"command":"ls"}}'
