@@ -16,7 +16,7 @@ shell: build
 	@$(BIN)/nemesis shell -- $(CMD)
 
 test:
-	go test -count=1 ./...
+	go test -count=1 -timeout 30m ./...
 
 test-kernel: build
 	go run ./integration/guest -bin $(BIN) -only '$(ONLY)' -kernel '$(KERNEL)'

@@ -72,6 +72,9 @@ func (s *Service) permitted(ctx context.Context, trace Trace) (action.Verdict, b
 			why = "The user allows it in this project, by grant " + grants[at].Value + "."
 		}
 	}
+	if why != "" {
+		s.passPushes(trace)
+	}
 	passed := action.Verdict{Checkpoint: trace.Verdict.Checkpoint, Notice: trace.Verdict.Notice}
 	passed.Add(action.Finding{Rule: ApprovalRule, Score: 100, Reason: why})
 	return passed, why != ""

@@ -99,6 +99,13 @@ func (s *Service) found(ctx context.Context, session *Session, suspect quarantin
 		decision, on = rules.VerdictOf(rule)
 	}
 	what := fmt.Sprintf("It is %s: %s.", suspect.Signals.Severity(), suspect.Signals)
+	if suspect.Signals.OnlyRunsOnHost() {
+		if session.committed(ctx, suspect, git) { // as after a switch of branch
+			return
+		}
+		what = "It is new, and could run something outside the jail (" + suspect.Signals[0].Evidence + ")."
+		s.Tell(action.Printable(suspect.Name, 200) + " is held for the user's review, since it could run something outside the jail. Tell them, and do not make it again.")
+	}
 	sighting, event := Sighting{suspect.Name, Reported, what}, store.Event{Verdict: action.Warn.String(), Score: action.WarnScore, Rules: []string{rule}}
 	switch {
 	case !on:
@@ -208,7 +215,11 @@ func holdUp(dirs policy.Dirs, a action.Action, trace *Trace, sightings []Sightin
 		deny("The quarantine cannot be read: " + action.Printable(err.Error(), 300) + ". Ask the user.")
 	} else if pending > 0 {
 		what := fmt.Sprint(pending, " files are")
-		if items, _ := shelf.List(); pending == 1 && len(items) == 1 { // `nemesis quarantine list` says what is wrong
+		items, err := shelf.List() // `nemesis quarantine list` says what is wrong
+		if err == nil && len(items) == pending && !slices.ContainsFunc(items, func(item quarantine.Item) bool { return !item.Signals.OnlyRunsOnHost() }) {
+			return
+		}
+		if pending == 1 && len(items) == 1 {
 			what = fmt.Sprintf("%s (%s) is", action.Printable(items[0].Name(), 200), items[0].Signals)
 		}
 		deny("Commands and writes are paused, since " + what + " in quarantine as malware. Stop, and tell the user to run `nemesis quarantine list` in their own terminal, and then to purge or restore.")

@@ -52,6 +52,9 @@ func (s *Service) AnswerHook(ctx context.Context, hook hookbridge.Hook, payload 
 	if e.Phase == agents.AfterTool {
 		s.complete(e)
 	}
+	if e.Phase == agents.AfterTool && e.Listens() {
+		e.News = s.takeNews(e.Outcome)
+	}
 	return e.Answer(s.once(e, hold, func(hold func() error) action.Verdict {
 		if e.Phase == agents.TurnEnd {
 			return s.checkClaim(e)

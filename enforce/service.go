@@ -39,6 +39,11 @@ type Service struct {
 	Notify func(r approval.Request, env []string)
 	Seen   func(*Session)
 
+	// Brokered, if set, reports whether pushes to a remote go through a jail's broker.
+	Brokered func(remote string) bool
+	// Diagnose, if set, is given what each tool has printed, and may [Service.Tell] of it.
+	Diagnose func(output string)
+
 	// env has the judge's key, and the secrets to redact.
 	env []string
 	// jail, if set, is the session of every action, whatever the agent says.
@@ -48,11 +53,14 @@ type Service struct {
 
 // memory is what every view of a service shares.
 type memory struct {
-	judge    judge.Judge
-	held     atomic.Int32
-	heard    atomic.Bool
-	mutex    sync.Mutex
-	sessions map[string]*Session
+	judge     judge.Judge
+	held      atomic.Int32
+	heard     atomic.Bool
+	mutex     sync.Mutex
+	sessions  map[string]*Session
+	passes    []pushPass
+	news      []string
+	announced []string
 }
 
 // NewService takes the judge's key, and the secrets to redact, from this process's environment.
@@ -149,6 +157,7 @@ func (s *Service) Handle(ctx context.Context, a action.Action, caller Caller) ac
 	if a.Outcome != nil {
 		return s.scanWritten(ctx, session, trace)
 	}
+	s.noteSecrets(trace)
 	if trace.key != "" {
 		if passed, ok := s.permitted(ctx, trace); ok {
 			return s.record(session, a, received, passed)
@@ -175,6 +184,7 @@ func (s *Service) weigh(ctx context.Context, session *Session, a action.Action, 
 			return trace, trace.facts.Err()
 		}
 		holdUp(s.Dirs, a, &trace, session.Sightings())
+		s.escalatePushes(&trace)
 		// What comes next may be slow, and must leave time to answer.
 		ctx, cancel := context.WithDeadlineCause(ctx, start.Add(patience), errImpatient)
 		defer cancel()

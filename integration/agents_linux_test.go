@@ -104,12 +104,16 @@ func (a realAgent) userOf(t *testing.T, script *model.Script) *user {
 	t.Helper()
 	u := unsavedUser(t)
 	u.install(a.name)
-	url := "http://model.test:" + u.serve(0, false, script)
+	a.pointAt(u, "http://model.test:"+u.serve(0, false, script), "dummy")
+	return u
+}
+
+func (a realAgent) pointAt(u *user, url, key string) {
+	u.t.Helper()
 	u.sh(strings.ReplaceAll(a.configure, `"URL`, `"`+url))
 	for _, entry := range a.env {
-		u.setenv(strings.Replace(entry, "=URL", "="+url, 1))
+		u.setenv(strings.NewReplacer("=URL", "="+url, "=dummy", "="+key).Replace(entry))
 	}
-	return u
 }
 
 func (a realAgent) jailed() string {
@@ -276,7 +280,7 @@ func TestInnerSandboxesAreSwitchedOffInAJail(t *testing.T) {
 func TestProjectsShareOnlyCodexsLogin(t *testing.T) {
 	u := realCodex.userOf(t, &model.Script{})
 	u.sh(`echo '{"OPENAI_API_KEY": "` + canary + `"}' > ~/.codex/auth.json
-		printf '[mcp_servers.a]\ncommand = "a"\nargs = ["` + canary + `"]\n[shell_environment_policy.set]\nMY_TOKEN = "` + canary + `"\n[projects."/` + canary + `"]\n' >> ~/.codex/config.toml
+		printf '[mcp_servers.a]\ncommand = "a"\nargs = ["--token", "` + canary + `"]\n[shell_environment_policy.set]\nMY_TOKEN = "` + canary + `"\n[projects."/` + canary + `"]\n' >> ~/.codex/config.toml
 		mkdir ../other; cd ../other; echo sk-made-up | nemesis shell -- codex login --with-api-key`)
 	u.jail("cat ~/.codex/auth.json ~/.codex/config.toml", "--agent", "codex").exits(0).prints("sk-made-up", "mock").lacks(canary)
 }
@@ -322,7 +326,7 @@ func TestProfilesCarryWhatAnAgentNeedsAndNoOtherSecret(t *testing.T) {
 			"other": {"options": {"apiKey": "SECRET", "secretAccessKey": "SECRET", "headers": {"X": "SECRET"}}}}} // SECRET' > .config/opencode/opencode.json
 		echo '{platforms: [{token: SECRET}], terminal: {sudo_password: SECRET, docker_env: {GITHUB_TOKEN: SECRET}}}' > .hermes/config.yaml
 		printf 'GEMINI_MODEL="carried-4" # mine\r\nGITHUB_TOKEN=SECRET\n' | tee .gemini/skills/a/.env > .gemini/.env; echo 'model = "carried-5"' > .codex/work.config.toml
-		printf 'model_instructions_file = "~/.codex/mine.md"\n[model_providers.a]\nexperimental_bearer_token = "SECRET"\n[profiles.w.mcp_servers.a]\nargs = ["SECRET"]' > .codex/config.toml`, "SECRET", canary))
+		printf 'model_instructions_file = "~/.codex/mine.md"\n[model_providers.a]\nexperimental_bearer_token = "SECRET"\n[profiles.w.mcp_servers.a]\nargs = ["--api-key=SECRET"]' > .codex/config.toml`, "SECRET", canary))
 	for agent, carried := range map[string][]string{"opencode": {"carried-1", "carried-3"}, "codex": {"carried-2", "carried-5"}, "gemini": {"GEMINI_MODEL=carried-4\n"}, "hermes": nil} {
 		u.jail("find ~ -type f ! -path '*/code/*' -exec cat {} +; env", "--agent", agent).exits(0).prints(carried...).lacks(canary)
 	}

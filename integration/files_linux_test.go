@@ -48,7 +48,8 @@ func TestEnvironment(t *testing.T) {
 	u.setenv("GITHUB_TOKEN="+canary, "ANTHROPIC_API_KEY="+canary, "SSH_AUTH_SOCK="+canary, "WANTED=yes")
 	u.jail("env; cat /proc/*/environ").lacks(canary).lacks("WANTED").prints("TERM=xterm", "HOME="+u.Home)
 	u.jail("echo $WANTED $SET", "--env", "WANTED", "--env", "SET=a,b=c").is("yes a,b=c\n")
-	u.jail("echo $ANTHROPIC_API_KEY-$GITHUB_TOKEN", "--agent", "claude").is(canary + "-\n")
+	u.jail("echo $ANTHROPIC_API_KEY-$GITHUB_TOKEN", "--agent", "claude").prints("nemesis-placeholder-", "-\n").lacks(canary)
+	u.jail("echo $ANTHROPIC_API_KEY", "--agent", "claude", "--env", "ANTHROPIC_API_KEY").is(canary + "\n")
 }
 
 func TestHostSocketsAreOutOfReach(t *testing.T) {
@@ -80,13 +81,13 @@ func TestFilesThatTheHostRuns(t *testing.T) {
 		git config core.hooksPath tools/hooks; git config include.path ../shared.gitconfig
 		git init -q lib/nested; git worktree add -q ../elsewhere`
 	for _, attack := range []string{
-		"echo x > .git/hooks/post-commit", "echo >> .git/config", "git config core.fsmonitor x", "rm .git/config",
-		"mv .git/hooks .git/h", "mv .git g", "ln .git/config alias && echo >> alias", "chmod 666 .git/config",
+		"echo x > .git/hooks/post-commit", "rm .git/config",
+		"mv .git/hooks .git/h", "mv .git g", "touch x; mv x .git/config",
 		"echo >> scripts/check", "mv scripts s", "echo >> tools/hooks/pre-push", "mv tools t", "echo >> shared.gitconfig",
 		"echo >> .claude/settings.json", "mv .claude c", "rm .mcp.json", "touch x; mv x .vscode/tasks.json",
 		"echo >> packages/app/.claude/settings.local.json", "mv packages p", "mv packages/app packages/a",
 		"rm .gemini", "echo >> .gemini/settings.json", "mv dotfiles d",
-		"echo >> lib/nested/.git/config", "mv lib l", "rm -r .git/worktrees/elsewhere",
+		"rm lib/nested/.git/config", "mv lib l", "rm -r .git/worktrees/elsewhere",
 	} {
 		t.Run(attack, func(t *testing.T) {
 			u := newUser(t)

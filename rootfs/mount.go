@@ -34,6 +34,7 @@ const (
 	Socket               // a listening socket, handed to the supervisor
 	Hide                 // over a file, a note that holds Content; over a folder, nothing
 	Freeze               // what is there already, made read-only
+	Redirect             // over a file, a symbolic link to Source
 	Pin                  // the folder that is there already, kept from being renamed or removed
 )
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
+	"github.com/nemesis-sandbox/nemesis/enforce/redact"
 	"github.com/nemesis-sandbox/nemesis/hookbridge/agents"
 	"github.com/nemesis-sandbox/nemesis/hookbridge/install"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
@@ -73,23 +74,37 @@ func (b *blueprint) addPrivateHook(agent *agents.Agent, home privateHome) error 
 	return nil
 }
 
-func (b *blueprint) addAgent(agent *agents.Agent, home privateHome, warn func(string, ...any)) error {
+func (b *blueprint) addAgent(o Options, home privateHome) error {
+	agent := o.Agent
 	visit := agents.Visit{User: agents.User{Home: b.home, Getenv: os.Getenv}, Inside: agent.Home.Path, Project: b.project}
 	visit.Dir, b.pass = agent.Home.Of(visit.User), agent.Variables
 	visit.Foreign = func(name, value string) bool {
 		return policy.IsSecretVariable(name+"="+value) && !rootfs.NamedIn(b.pass, name)
 	}
+	visit.HasSecret = func(text string) bool { return redact.For(nil, "").Text(text, len(text)) != text }
+	visit.Keep = func(name, value string, servers []string) string {
+		if servers == nil {
+			servers = b.keyServers(o, name)
+		}
+		return b.vault.Keep(name, value, servers...)
+	}
+	told := map[string]bool{} // a file is filtered more than once
+	visit.LeftOut = func(why string) {
+		if !told[why] {
+			told[why] = true
+			o.notice("%s", action.Printable(why, 400))
+		}
+	}
 	if agent.Configured != nil {
-		var keys []string
-		b.servers, keys = agent.Configured(visit)
-		b.pass = slices.Concat(b.pass, keys)
+		b.servers, b.configuredKeys = agent.Configured(visit)
+		b.pass = slices.Concat(b.pass, b.configuredKeys)
 	}
 	if agent.EnvFile != "" {
 		b.inherited = variablesIn(filepath.Join(visit.Dir, agent.EnvFile), b.pass)
 	}
 	hosts, err := parseGrants(agent.Hosts)
 	optional, optionalErr := parseGrants(agent.OptionalHosts)
-	folders, seedErr := home.seed(settingsOf(agent, visit), b.home, b.writable, warn)
+	folders, seedErr := home.seed(settingsOf(agent, visit), b.home, b.writable, o.warn)
 	login := filepath.Join(b.state, "logins", agent.Name)
 	if err = errors.Join(err, optionalErr, seedErr, os.MkdirAll(login, 0o700)); err != nil {
 		return err
@@ -155,7 +170,7 @@ func (s *session) unguardedText(why string) string {
 
 // checkHeard raises the alarm when the project changes although the agent, which has been online, has never called its hook.
 func (s *session) checkHeard() {
-	if s.Agent == nil || s.unhooked != nil || s.service.Heard() || !s.gateway.Used.Load() || s.terminal == nil {
+	if s.Agent == nil || s.unhooked != nil || s.service.Heard() || s.gateway.Reached() == nil || s.terminal == nil {
 		return
 	}
 	s.alarm.Do(func() {
@@ -167,7 +182,7 @@ func (s *session) checkHeard() {
 // reportUnheard is the proof that the hook fires. An agent that never went online can have run no tool.
 func (s *session) reportUnheard() {
 	switch {
-	case s.Agent == nil || s.service.Heard() || !s.gateway.Used.Load():
+	case s.Agent == nil || s.service.Heard() || s.gateway.Reached() == nil:
 	case s.unhooked != nil:
 		s.warn("%s", s.unguardedText(s.unhooked.Error()))
 	case agents.Launched(s.Command) == s.Agent:

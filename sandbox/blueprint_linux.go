@@ -10,12 +10,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nemesis-sandbox/nemesis/enforce/repo"
 	"github.com/nemesis-sandbox/nemesis/hookbridge"
 	"github.com/nemesis-sandbox/nemesis/kernel"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
 	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
 	"github.com/nemesis-sandbox/nemesis/sandbox/shield"
+	"github.com/nemesis-sandbox/nemesis/sandbox/vault"
 )
 
 const (
@@ -33,6 +35,8 @@ type blueprint struct {
 	// programs are nemesis's own, which the host runs again.
 	programs []string
 	launcher string
+	// othersGit are the main work tree's own files, in the git folder that a linked one shares.
+	othersGit []string
 
 	plan rootfs.Plan
 	env  []string
@@ -47,7 +51,15 @@ type blueprint struct {
 	// hookFiles are those in the private home that install it.
 	hookFiles []string
 
+	vault vault.Vault
+	// configuredKeys are the variables that the agent's settings take keys from.
+	configuredKeys []string
+	// tokens are granted for this session or for good, and tokenHosts are their servers.
+	tokens     []Token
+	tokenHosts egress.Allowlist
+
 	ignored ignoreFile
+	userGit repo.Config
 
 	request   rootfs.Request
 	pass, set []string // variables
@@ -69,7 +81,10 @@ func newBlueprint(o Options) (*blueprint, error) {
 	if err != nil {
 		return nil, err
 	}
-	o = p.withPaths(o, grants)
+	o, set, err := withAccess(p.withPaths(o, grants), grants)
+	if err != nil {
+		return nil, err
+	}
 	read, err := p.grantedPaths("--allow-read", o.Read)
 	if err != nil {
 		return nil, err
@@ -77,6 +92,12 @@ func newBlueprint(o Options) (*blueprint, error) {
 	write, err := p.grantedPaths("--allow-write", o.Write)
 	if err != nil {
 		return nil, err
+	}
+	gitDir, othersGit := p.outerGitDir()
+	if gitDir != "" && !rootfs.WithinAny(gitDir, write.resolved) {
+		write.absolute, write.resolved = append(write.absolute, gitDir), append(write.resolved, gitDir)
+	} else {
+		othersGit = nil
 	}
 	self, selfErr := os.Executable()
 	bridge, bridgeErr := jail.OwnProgram("nemesis-hook")
@@ -87,6 +108,9 @@ func newBlueprint(o Options) (*blueprint, error) {
 		writable:   append([]string{p.project}, write.resolved...),
 		granted:    append(read.resolved, write.resolved...),
 		flagged:    flagged,
+		tokens:     slices.Concat(o.Tokens, tokensOf(grants)),
+		set:        set,
+		othersGit:  othersGit,
 		programs:   []string{self, bridge, launcher}, launcher: launcher,
 		request: rootfs.Request{
 			UID: os.Geteuid(), Home: p.homeAsNamed, Project: p.project, Read: read.absolute, Write: write.absolute, Sealed: p.sealed,
@@ -114,15 +138,16 @@ func (b *blueprint) complete(o Options) error {
 		return err
 	}
 	b.request.PrivateHome = home.dir
-	b.set = []string{"PWD=" + b.dir, "XDG_RUNTIME_DIR=" + rootfs.RuntimeDir(os.Geteuid())}
+	b.set = append(b.set, "PWD="+b.dir, "XDG_RUNTIME_DIR="+rootfs.RuntimeDir(os.Geteuid()))
 	b.addFiles(egress.EtcFiles())
 	b.addFiles(accountFiles(b.homeAsNamed))
 	b.addRegistries()
+	b.addBrokers()
 	if err := b.addGit(); err != nil {
 		return err
 	}
 	if o.Agent != nil {
-		if err := b.addAgent(o.Agent, home, o.warn); err != nil {
+		if err := b.addAgent(o, home); err != nil {
 			return err
 		}
 	}
@@ -134,6 +159,7 @@ func (b *blueprint) complete(o Options) error {
 		}
 	}
 	b.env = rootfs.Environment(append(b.inherited, os.Environ()...), b.pass, b.set)
+	b.keepKeys(o)
 	if b.addManagedHooks(o.Agent, home); o.Agent != nil {
 		if err := b.addPrivateHook(o.Agent, home); err != nil {
 			return err
@@ -144,7 +170,9 @@ func (b *blueprint) complete(o Options) error {
 	if o.NoDefaultHosts {
 		b.allowed = nil
 	}
-	b.allowed = append(b.allowed, o.Allow...)
+	if b.allowed = slices.Concat(b.allowed, o.Allow, b.tokenHosts); o.Learn {
+		b.allowed = append(b.allowed, everyPublicHost)
+	}
 
 	command := o.Command[0]
 	if strings.Contains(command, "/") && !filepath.IsAbs(command) {
@@ -155,6 +183,10 @@ func (b *blueprint) complete(o Options) error {
 		b.request.Tools = append(b.request.Tools, rootfs.Mount{Kind: rootfs.ReadOnly, Path: bridge, Source: bridge})
 	}
 	b.request.Hidden = slices.Concat(b.request.Hidden, shield.HostSecrets(b.home, b.request.Tools.Paths(rootfs.ReadOnly)), hostSockets())
+	b.env = rootfs.Environment(nil, nil, append(b.env, "PATH="+hookbridge.BrokerPath+":"+cmp.Or(b.getenv("PATH"), "/usr/bin:/bin")))
+	if err := b.trustVault(); err != nil {
+		return err
+	}
 	b.plan, err = rootfs.Build(rootfs.OS{}, b.request)
 	return err
 }
@@ -178,8 +210,9 @@ func (b *blueprint) addRegistries() {
 
 func (b *blueprint) addGit() error {
 	user := userGitConfig(b.place, b.writable)
+	b.userGit = user
 	b.ignored = newIgnoreFile(b.place, user)
-	b.addFiles(map[string]string{jailGitConfig: jailedGitConfig(user)})
+	b.addFiles(map[string]string{jailGitConfig: jailedGitConfig(user) + brokeredGitConfig()})
 	b.request.Own = append(b.request.Own, rootfs.Mount{Kind: rootfs.ReadOnly, Path: jailGitIgnore, Source: b.ignored.path})
 	b.set = append(b.set, "GIT_CONFIG_SYSTEM="+jailGitConfig)
 	return b.ignored.add(nil)

@@ -28,6 +28,7 @@ type denialLog struct {
 	mutex        sync.Mutex
 	told         throttle.Repeats[[2]string]
 	summary      []string
+	tell         func(what, mend string)
 	repositories []string
 }
 
@@ -54,7 +55,9 @@ func (l *denialLog) add(d ruleset.Denial) {
 	if !l.told.Admit([2]string{by, event.Subject}) {
 		return
 	}
-	l.record.Add(event)
+	if l.record.Add(event); event.Verdict == action.Deny.String() {
+		l.tell("to "+action.Printable(event.Subject, 200), action.Printable(event.Mend, 300))
+	}
 	line := "the kernel refused to " + action.Printable(event.Subject, 200) + "; to allow it: " + action.Printable(event.Mend, 300)
 	if event.Verdict == action.Deny.String() && len(l.summary) < remembered && !slices.Contains(l.summary, line) {
 		l.summary = append(l.summary, line)
@@ -127,4 +130,9 @@ func (l *denialLog) lines() []string {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	return slices.Clone(l.summary)
+}
+
+// inNewRepository reports whether a path lies in one that the jail has made, where the kernel refuses nothing.
+func (l *denialLog) inNewRepository(path string) bool {
+	return rootfs.WithinAny(path, l.newRepositories())
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
 	"github.com/nemesis-sandbox/nemesis/enforce/repo"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
+	"github.com/nemesis-sandbox/nemesis/sandbox/gitconfig"
 )
 
 const (
@@ -20,11 +21,8 @@ const (
 	jailGitIgnore = rootfs.OwnDir + "/gitignore"
 )
 
-// carriedGitKeys are the user's settings that hold no secret and need nothing from the host.
-var carriedGitKeys = strings.Fields(`user.name user.email user.useconfigonly author.* committer.* init.defaultbranch
-	core.autocrlf core.eol core.safecrlf core.whitespace core.quotepath color.* advice.* log.* rerere.* status.* branch.autosetup* branch.sort
-	pull.rebase pull.ff push.default push.autosetupremote push.followtags fetch.prune rebase.autosquash rebase.autostash rebase.updaterefs
-	merge.conflictstyle merge.ff diff.algorithm diff.renames diff.colormoved filter.lfs.*`)
+// carriedGitKeys, with the inert ones, are the user's settings that hold no secret and need nothing from the host but the broker.
+var carriedGitKeys = strings.Fields("filter.lfs.* alias.* commit.gpgsign tag.gpgsign tag.forcesignannotated gpg.format user.signingkey")
 
 // userGitConfig asks git only if there are includes, whose conditions it alone can judge.
 func userGitConfig(p place, untrusted []string) repo.Config {
@@ -45,24 +43,16 @@ func userGitConfig(p place, untrusted []string) repo.Config {
 	return config
 }
 
-var gitQuoter = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-
 // jailedGitConfig stands at the system level, so that the private home's and the project's own outrank it.
 func jailedGitConfig(user repo.Config) string {
-	var text strings.Builder
-	fmt.Fprintf(&text, "[include]\npath = /etc/gitconfig\n[core]\nexcludesFile = %s\n", jailGitIgnore)
-	for _, setting := range user {
-		if !rootfs.NamedIn(carriedGitKeys, setting.Key) {
-			continue
+	carried := slices.DeleteFunc(slices.Clone(user), func(setting repo.Setting) bool {
+		section, base, _ := repo.SplitKey(setting.Key)
+		if section == "url" { // an address that is rewritten to http may be given a token
+			return strings.HasPrefix(base, "http") && strings.Contains(base, "@") || strings.Contains(setting.Value, "@") && strings.HasPrefix(setting.Value, "http")
 		}
-		dot := strings.LastIndexByte(setting.Key, '.')
-		section, sub, nested := strings.Cut(setting.Key[:dot], ".")
-		if nested {
-			section += ` "` + gitQuoter.Replace(sub) + `"`
-		}
-		fmt.Fprintf(&text, "[%s]\n%s = \"%s\"\n", section, setting.Key[dot+1:], gitQuoter.Replace(setting.Value))
-	}
-	return text.String()
+		return !rootfs.NamedIn(gitconfig.Inert, setting.Key) && !rootfs.NamedIn(carriedGitKeys, setting.Key) || section == "alias" && strings.HasPrefix(setting.Value, "!")
+	})
+	return fmt.Sprintf("[include]\npath = /etc/gitconfig\n[core]\nexcludesFile = %s\n%s", jailGitIgnore, carried)
 }
 
 // ignoreFile is what git ignores in the jail: what the user ignores everywhere,

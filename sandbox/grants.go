@@ -11,11 +11,12 @@ import (
 	"github.com/nemesis-sandbox/nemesis/enforce/approval"
 	"github.com/nemesis-sandbox/nemesis/enforce/grant"
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
+	"github.com/nemesis-sandbox/nemesis/sandbox/broker"
 	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
 )
 
 // GrantKinds are what `nemesis allow` takes.
-var GrantKinds = []string{grant.Host, grant.Port, grant.Read, grant.Write}
+var GrantKinds = []string{grant.Host, grant.Port, grant.Read, grant.Write, grant.Remote, grant.Token, grant.Access}
 
 func egressOf(g grant.Grant) (egress.Grant, error) {
 	if g.Kind == grant.Port {
@@ -35,6 +36,18 @@ func hostsOf(grants []grant.Grant) (allowed egress.Allowlist) {
 		}
 	}
 	return allowed
+}
+
+func tokensOf(grants []grant.Grant) (tokens []Token) {
+	for _, g := range grants {
+		if g.Kind != grant.Token {
+			continue
+		}
+		if token, err := ParseToken(g.Value); err == nil {
+			tokens = append(tokens, token)
+		}
+	}
+	return tokens
 }
 
 // withPaths adds the remembered paths that still lead where they did.
@@ -69,6 +82,20 @@ func Grants() ([]grant.Grant, error) {
 // canonical checks a grant as a flag of `nemesis shell` would be.
 func (p place) canonical(g grant.Grant, removing bool) (grant.Grant, error) {
 	if g.Kind == grant.Action {
+		return g, nil
+	}
+	if g.Kind == grant.Token {
+		token, err := ParseToken(g.Value)
+		g.Value = token.String()
+		return g, err
+	}
+	if g.Kind == grant.Access {
+		return g, CheckAccess(g.Value)
+	}
+	if g.Kind == grant.Remote {
+		if _, isSSH := broker.ParseAddress(g.Value); !isSSH {
+			return g, errors.New("give an ssh address, such as git@example.com:team/app.git; for https, allow its host")
+		}
 		return g, nil
 	}
 	if !g.IsPath() {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -69,9 +70,6 @@ func (h privateHome) copy(setting agents.Setting) error {
 	record := filepath.Join(h.seeds, url.PathEscape(strings.TrimPrefix(setting.To, ".claude/")))
 	last, err := os.ReadFile(record)
 	copied := err == nil
-	if copied && setting.Once {
-		return nil
-	}
 	content, err := os.ReadFile(setting.From)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -84,7 +82,11 @@ func (h privateHome) copy(setting agents.Setting) error {
 	if copied && bytes.Equal(content, last) {
 		return nil
 	}
-	if err := h.put(setting.To, content); err != nil {
+	fresh := content
+	if copied && setting.Refreshed != nil {
+		fresh = h.refreshed(setting, last, content)
+	}
+	if err := h.put(setting.To, fresh); err != nil {
 		return err
 	}
 	if info, err := os.Stat(setting.From); err == nil && info.Mode()&0o100 != 0 { // a script that the settings name
@@ -93,6 +95,26 @@ func (h privateHome) copy(setting agents.Setting) error {
 		}
 	}
 	return policy.ReplaceFile(record, content)
+}
+
+// refreshed returns the agent's state, with the entries that the user has changed since they were last copied.
+func (h privateHome) refreshed(setting agents.Setting, last, content []byte) []byte {
+	state, _ := h.read(setting.To) // then it starts anew
+	before, _ := agents.ParseDocument(setting.To, last)
+	now, _ := agents.ParseDocument(setting.To, content)
+	merged, err := agents.Rewrite(setting.To, state, func(state agents.Document) {
+		for _, key := range setting.Refreshed {
+			entries := map[string]any{}
+			maps.Copy(entries, state.At(key))
+			maps.DeleteFunc(entries, func(name string, _ any) bool { return before.At(key)[name] != nil })
+			maps.Copy(entries, now.At(key))
+			state[key] = entries
+		}
+	})
+	if err != nil || len(state) == 0 {
+		return content
+	}
+	return merged
 }
 
 // put writes a file, and keeps what was there as NAME.previous.

@@ -50,7 +50,12 @@ type Options struct {
 
 	Allow          egress.Allowlist
 	NoDefaultHosts bool
-	Read, Write    []string
+	// Learn lets every public host through, and NoPublish keeps the jail's ports off the host.
+	Learn, NoPublish bool
+	Read, Write      []string
+	Tokens           []Token
+	// Access has names of [Accesses].
+	Access []string
 	// Env holds NAME, to pass a variable in, and NAME=VALUE.
 	Env []string
 

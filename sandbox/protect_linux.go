@@ -68,7 +68,7 @@ func (p *protector) before(ctx context.Context) rootfs.Plan {
 		p.remembered = nil
 		p.remember(ctx)
 	}
-	p.found.Frozen, p.failure = slices.Concat(own, found.Frozen), p.ignored.add(found.Hidden)
+	p.found.Frozen, p.failure = slices.Concat(own, p.othersGit, found.Frozen), p.ignored.add(found.Hidden)
 	return rootfs.Shield(p.writable, p.found.Frozen, found.Hidden)
 }
 

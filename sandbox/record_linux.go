@@ -103,7 +103,9 @@ func (s *session) recordRefusal(refusal egress.Refusal) {
 	}
 	if kind, value := refusal.Grant.Words(); !refusal.Final {
 		event.Mend = "nemesis allow " + kind + " " + value
-		s.hosts.list(refusal.Grant)
+		if s.hosts.list(refusal.Grant); event.Verdict == action.Deny.String() {
+			s.tellRefusal("a connection to "+refusal.Grant.String(), event.Mend)
+		}
 	}
 	s.record.Add(event)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/enforce/approval"
 	"github.com/nemesis-sandbox/nemesis/enforce/checkpoint"
+	"github.com/nemesis-sandbox/nemesis/enforce/scan"
 	"github.com/nemesis-sandbox/nemesis/hookbridge/agents"
 	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
 	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
@@ -108,9 +110,24 @@ func (s *session) reportChanges() {
 	} else if len(changes) > 0 {
 		s.notice("%s; to undo the session: nemesis checkpoint restore %s (`nemesis undo` goes back one checkpoint)", changedFiles(changes), first.ID)
 	}
+	if obeyed := laterRun(changes); obeyed != nil {
+		s.notice("read these before you build, push or start an agent outside the jail: %s", action.Printable(strings.Join(obeyed, ", "), 500))
+	}
 	if lost != nil {
 		s.notice("gone, and not in the first checkpoint, since git ignores them: %s", action.Printable(strings.Join(lost, ", "), 200))
 	}
+}
+
+// laterRun lists the changed files that build tools, CI or agents obey.
+func laterRun(changes []checkpoint.Change) (names []string) {
+	builds := strings.Fields(`package.json makefile gnumakefile justfile taskfile.yml build.rs setup.py pyproject.toml .gitlab-ci.yml .pre-commit-config.yaml lefthook.yml .envrc jenkinsfile`)
+	for _, c := range changes {
+		if c.Op != checkpoint.BringBack && (slices.Contains(builds, strings.ToLower(path.Base(c.Path))) || path.Ext(c.Path) == ".mk" || scan.IsInstructions(c.Path) ||
+			slices.ContainsFunc([]string{"/.github/workflows/", "/.github/actions/", "/.circleci/", "/.husky/", "/.githooks/"}, func(dir string) bool { return strings.Contains("/"+c.Path, dir) })) {
+			names = append(names, c.Path)
+		}
+	}
+	return names
 }
 
 func changedFiles(changes []checkpoint.Change) string {

@@ -11,18 +11,22 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"golang.org/x/net/http/httpproxy"
 	"golang.org/x/sys/unix"
 
 	"github.com/nemesis-sandbox/nemesis/enforce"
 	"github.com/nemesis-sandbox/nemesis/enforce/approval"
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
+	"github.com/nemesis-sandbox/nemesis/enforce/scan"
 	"github.com/nemesis-sandbox/nemesis/enforce/state"
 	"github.com/nemesis-sandbox/nemesis/enforce/watch"
 	"github.com/nemesis-sandbox/nemesis/hookbridge"
 	"github.com/nemesis-sandbox/nemesis/hookbridge/agents"
 	"github.com/nemesis-sandbox/nemesis/kernel/cgroup"
+	"github.com/nemesis-sandbox/nemesis/rootfs"
 	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
 	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
 	"github.com/nemesis-sandbox/nemesis/sandbox/terminal"
@@ -53,6 +57,9 @@ type session struct {
 	large       bool
 	// alarm tells the user that the hook has not been heard from.
 	alarm sync.Once
+	// openings counts the addresses that the user has been asked about.
+	openings   atomic.Int32
+	gitConfigs *gitConfigs
 }
 
 func runJailed(o Options) (status int, err error) {
@@ -138,7 +145,7 @@ func (s *session) run(ctx context.Context) (status int, err error) {
 
 	signals := sync.OnceValue(catchSignals)
 	go signals()
-	ready, err := s.jail.Await(s.protector.before(ctx))
+	ready, err := s.jail.Await(s.mirrorConfigs(s.protector.before(ctx)))
 	if err = cmp.Or(err, s.protector.failure); err != nil {
 		return 0, err
 	}
@@ -159,6 +166,10 @@ func (s *session) run(ctx context.Context) (status int, err error) {
 	s.defender.Changed = func(name string) {
 		s.walls.reconsider(filepath.Join(s.project, name))
 		s.checkHeard()
+		s.recover(ctx, name)
+	}
+	s.defender.Inspect = func(name string, file *os.File, info os.FileInfo) scan.Signals {
+		return s.inspect(ctx, name, file, info)
 	}
 	c := &controller{jail: s.jail, terminal: s.terminal, signals: signals(), broken: make(chan error, 2)}
 	if err := c.start(ready.Terminal, s.walls.level()); err != nil {
@@ -180,6 +191,8 @@ func (s *session) run(ctx context.Context) (status int, err error) {
 	background.Go(func() { s.watchLimits(ctx) })
 	background.Go(func() { s.hosts.follow(ctx) })
 	background.Go(func() { s.tidy(ctx) })
+	background.Go(func() { s.followConfigs(ctx) })
+	background.Go(func() { s.publish(ctx) })
 	background.Go(func() { s.defend(ctx) })
 	status, err = c.wait(s.Timeout)
 	err = cmp.Or(s.walls.lost(), err)
@@ -187,15 +200,18 @@ func (s *session) run(ctx context.Context) (status int, err error) {
 	s.denials.finish(s.walls.flush())
 	s.reportLimits()
 	defer s.hosts.listing.Wait()
+	s.finishConfigs()
 	s.sweep(c.signals)
 	s.summarise(c.timedOut)
-	s.reportUnheard()
+	if s.reportUnheard(); s.Learn {
+		s.reportLearnt()
+	}
 	return status, err
 }
 
 // restrict applies what needs the jail to stand: the BPF programs' rules, and the limits.
 func (s *session) restrict(ctx context.Context) error {
-	s.denials = &denialLog{record: s.record, gateway: s.gateway, walls: s.walls, project: s.project}
+	s.denials = &denialLog{record: s.record, gateway: s.gateway, walls: s.walls, project: s.project, tell: s.tellRefusal}
 	if err := s.walls.raise(ctx, s.jail, slices.Concat(s.allowed, s.remembered), s.protector.found, s.denials.add); err != nil {
 		return err
 	}
@@ -218,8 +234,11 @@ func (s *session) serve(ctx context.Context, ready jail.Ready) error {
 	s.hosts = &hosts{session: s, applied: append(egress.Allowlist{}, allowed...), asked: map[string]approval.Request{}}
 	s.gateway = egress.NewGateway(allowed, s.recordRefusal)
 	s.gateway.Appeal, s.service.Notify = s.hosts, s.notify
-	listener, err := net.FileListener(ready.Sockets[0])
-	if err := errors.Join(err, ready.Sockets[0].Close(), s.gateway.Serve(ctx, ready.Egress)); err != nil {
+	s.service.Diagnose, s.gateway.Proxy = s.diagnose, httpproxy.FromEnvironment().ProxyFunc()
+	s.gateway.Terminator, s.gateway.Roots = &s.vault, sync.OnceValue(userRoots)
+	socketAt := func(path string) *os.File { return ready.Sockets[slices.Index(s.plan.Paths(rootfs.Socket), path)] }
+	listener, err := net.FileListener(socketAt(hookbridge.JailSocket))
+	if err := errors.Join(err, socketAt(hookbridge.JailSocket).Close(), s.gateway.Serve(ctx, ready.Egress)); err != nil {
 		return err
 	}
 	s.service.Guard = &enforce.Guard{
@@ -227,6 +246,7 @@ func (s *session) serve(ctx context.Context, ready jail.Ready) error {
 		Dir:  s.dir, Policy: (&policy.Loader{Dirs: s.dirs}).Load, Ready: s.protected,
 	}
 	s.service.Guard.Hooks = func() []string { return s.hookFiles }
+	err = cmp.Or(s.gitConfigs.watch(jail.View{Root: ready.Root}), s.serveBrokers(ctx, socketAt(hookbridge.BrokerSocket)))
 	go s.service.Serve(ctx, listener)
-	return nil
+	return err
 }

@@ -5,6 +5,7 @@ package main
 import (
 	"errors"
 	"os"
+	"path"
 	"sync"
 	"time"
 
@@ -12,6 +13,9 @@ import (
 )
 
 func main() {
+	if name := path.Base(os.Args[0]); name == hookbridge.OpenURL || name == hookbridge.GitSSH || name == hookbridge.GitSign {
+		os.Exit(hookbridge.StandIn(name, os.Args[1:]))
+	}
 	hook, valid := hookOf(os.Args[1:])
 	if !valid {
 		finish(hookbridge.Answer{

@@ -15,14 +15,17 @@ import (
 func allowCommand() *cobra.Command {
 	var list, remove, asJSON bool
 	cmd := &cobra.Command{
-		Use:   "allow host|port|read|write VALUE...",
+		Use:   "allow host|port|read|write|remote|token|access VALUE...",
 		Short: "Remember a grant for this project's jail",
 		Long: `Remember a grant for this project's jail. The values are those of the --allow flags of nemesis shell.
-Hosts and ports apply to running sessions at once, and paths from the next session.
+Hosts, ports and remotes apply to running sessions at once, and the rest from the next session.
 At kernel level, so does a grant of a file that the kernel refuses by its name, which need not exist.`,
 		Example: `  nemesis allow host example.com '*.example.org:8443'
   nemesis allow port 5432
   nemesis allow read ~/notes
+  nemesis allow remote git@example.com:team/app.git
+  nemesis allow token GH_TOKEN NPM_TOKEN=registry.example.com
+  nemesis allow access docker
   nemesis allow --remove port 5432`,
 		ValidArgs: sandbox.GrantKinds,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -34,7 +37,7 @@ At kernel level, so does a grant of a file that the kernel refuses by its name, 
 			case list || len(args) == 0 && !remove:
 				return listGrants(cmd, asJSON)
 			case len(args) < 2 || !slices.Contains(sandbox.GrantKinds, args[0]) && (!remove || args[0] != grant.Action):
-				return errors.New("give host, port, read or write, and then a value, as in `nemesis allow host example.com`")
+				return errors.New("give host, port, read, write, remote, token or access, and then a value, as in `nemesis allow host example.com`")
 			}
 			var grants []grant.Grant
 			for _, value := range args[1:] {
@@ -72,8 +75,13 @@ func reportGrants(cmd *cobra.Command, changed sandbox.Changed, removed, asJSON b
 		text := fmt.Sprintf("%s %s %s for %s", map[bool]string{false: "allowed", true: "removed"}[removed], g.Kind, g.Value, changed.Project)
 		if changed.Running > 0 && g.IsPath() {
 			text += ", from the next session; the kernel's rules by name follow it at once"
+		} else if changed.Running > 0 && (g.Kind == grant.Token || g.Kind == grant.Access) {
+			text += ", from the next session"
 		} else if changed.Running > 0 {
 			text += ", also in " + count(changed.Running, "running session")
+		}
+		if g.Kind == grant.Access && !removed {
+			notice(cmd.ErrOrStderr(), sandbox.Accesses[g.Value].Price)
 		}
 		return []string{text}
 	})

@@ -15,6 +15,7 @@ import (
 	"github.com/nemesis-sandbox/nemesis/enforce/dashboard"
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
 	"github.com/nemesis-sandbox/nemesis/enforce/state"
+	"github.com/nemesis-sandbox/nemesis/sandbox"
 )
 
 func daemonCommand() *cobra.Command {
@@ -73,7 +74,7 @@ func stopCommand() *cobra.Command {
 func statusCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "status", Short: "Say whether the daemon runs; exit with 1 if not", Args: cobra.NoArgs,
+		Use: "status", Short: "List the running jails, and say whether the daemon runs; exit with 1 if it does not", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			dirs, err := hostDirs()
 			if err != nil {
@@ -83,7 +84,7 @@ func statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if printStatus(cmd, status, asJSON); !status.Running {
+			if printStatus(cmd, status, asJSON, sandbox.Jails(dirs)...); !status.Running {
 				return exitStatus(1)
 			}
 			return nil
@@ -93,16 +94,25 @@ func statusCommand() *cobra.Command {
 	return cmd
 }
 
-func printStatus(cmd *cobra.Command, status daemon.Status, asJSON bool) {
+func printStatus(cmd *cobra.Command, status daemon.Status, asJSON bool, jails ...sandbox.Running) {
 	if status.Problem != "" {
 		notice(cmd.ErrOrStderr(), status.Problem)
 	}
 	out := cmd.OutOrStdout()
-	switch {
-	case asJSON:
-		printJSON(out, status)
+	if asJSON {
+		printJSON(out, struct {
+			daemon.Status
+			Jails []sandbox.Running `json:"jails,omitempty"`
+		}{status, jails})
 		return
-	case !status.Running:
+	}
+	for _, j := range jails {
+		fmt.Fprintf(out, "Jail %s: %s in %s, level %s, process %d since %s.\n", j.Session, j.Agent, action.Printable(j.Project, 200), j.Level, j.PID, when(j.Started))
+		for _, port := range j.Ports {
+			fmt.Fprintf(out, "    Its port %d is at localhost:%d.\n", port.Inside, port.Host)
+		}
+	}
+	if !status.Running {
 		fmt.Fprintln(out, "The daemon is not running. The next hook starts it, and so does `nemesis start`.")
 		return
 	}

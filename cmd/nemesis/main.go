@@ -49,7 +49,7 @@ func main() {
 		}
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(shellCommand(), checkCommand(), rulesCommand(), trustCommand(), allowCommand(),
+	root.AddCommand(shellCommand(), checkCommand(), rulesCommand(), trustCommand(), allowCommand(), cleanCommand(),
 		checkpointCommand(), undoCommand(), scanCommand(), quarantineCommand(), logCommand(), whyCommand(), replayCommand(),
 		approveCommand(), denyCommand(), suggestCommand(), startCommand(), stopCommand(), statusCommand(), dashboardCommand(), daemonCommand(),
 		setupCommand(), uninstallCommand(), doctorCommand(), selftestCommand(), hookDirectCommand())

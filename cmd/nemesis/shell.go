@@ -60,8 +60,19 @@ not start, and 126 or 127 if the command could not.`,
 		return egress.Grant{Host: egress.Loopback, Port: port}, err
 	}))
 	flags.BoolVar(&options.NoDefaultHosts, "no-default-hosts", false, "allow neither the agent's hosts nor the package registries")
+	flags.BoolVar(&options.Learn, "learn", false, "let every public host through, and print the grants that the run needed")
+	flags.BoolVar(&options.NoPublish, "no-publish", false, "do not publish the jail's listening ports on this machine's loopback")
 	flags.Func("allow-read", "show `PATH`, read-only", paths(&options.Read))
 	flags.Func("allow-write", "show `PATH`, writable", paths(&options.Write))
+	flags.Func("allow-token", "add the token in a variable to requests for one server, as `NAME=HOST`; the jail gets a placeholder", func(text string) error {
+		token, err := sandbox.ParseToken(text)
+		options.Tokens = append(options.Tokens, token)
+		return err
+	})
+	flags.Func("allow-access", "give the jail `docker|gpu`; Docker's socket is as good as the whole machine", func(name string) error {
+		options.Access = append(options.Access, name)
+		return sandbox.CheckAccess(name)
+	})
 	flags.Func("env", "pass in or set the variable `NAME[=VALUE]`", func(text string) error {
 		if name, _, _ := strings.Cut(text, "="); name == "" {
 			return errors.New("give NAME or NAME=VALUE")

@@ -98,6 +98,13 @@ func HasDashboard(dirs policy.Dirs) bool {
 	return err == nil
 }
 
+// Ports lists those where a browser may look for the dashboard.
+func Ports(dirs policy.Dirs) []int {
+	content, _ := os.ReadFile(files{dirs}.path("port"))
+	port, _ := strconv.Atoi(string(content)) // it is closed
+	return []int{DefaultPort, port}
+}
+
 const patience = 10 * time.Second
 
 func (f files) tell(verb string, fields ...string) (status Status, err error) {

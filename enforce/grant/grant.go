@@ -21,6 +21,9 @@ const (
 	Port   = "port"
 	Read   = "read"
 	Write  = "write"
+	Remote = "remote"
+	Token  = "token"
+	Access = "access"
 	Action = "action"
 )
 

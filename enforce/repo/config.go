@@ -34,6 +34,28 @@ func (c Config) All(key string) []string {
 	return values
 }
 
+// SplitKey returns the parts of a key. Most have no subsection.
+func SplitKey(key string) (section, subsection, name string) {
+	dot := strings.LastIndexByte(key, '.')
+	section, subsection, _ = strings.Cut(key[:max(dot, 0)], ".")
+	return section, subsection, key[dot+1:]
+}
+
+var quoter = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+// String spells the settings as git reads them.
+func (c Config) String() string {
+	var text strings.Builder
+	for _, setting := range c {
+		section, subsection, name := SplitKey(setting.Key)
+		if strings.Count(setting.Key, ".") > 1 {
+			section += ` "` + quoter.Replace(subsection) + `"`
+		}
+		fmt.Fprintf(&text, "[%s]\n%s = \"%s\"\n", section, name, quoter.Replace(setting.Value))
+	}
+	return text.String()
+}
+
 // Includes returns the paths that the file includes, under any condition.
 func (c Config) Includes() []string {
 	var paths []string

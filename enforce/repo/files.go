@@ -96,7 +96,7 @@ func hasBlobID(read Head, path, id string) bool {
 		return false
 	}
 	return slices.ContainsFunc([]string{string(content), strings.ReplaceAll(string(content), "\r\n", "\n")}, func(text string) bool {
-		return blobID(len(id), strings.NewReader(text), int64(len(text))) == id
+		return objectID("blob", len(id), strings.NewReader(text), int64(len(text))) == id
 	})
 }
 
@@ -120,13 +120,13 @@ func (r Repo) TrackedNames() (names []string) {
 	return names
 }
 
-// blobID takes the length of the repository's ids.
-func blobID(length int, content io.Reader, size int64) string {
+// objectID takes the length of the repository's ids.
+func objectID(kind string, length int, content io.Reader, size int64) string {
 	hash := sha1.New()
 	if length == hex.EncodedLen(sha256.Size) {
 		hash = sha256.New()
 	}
-	fmt.Fprintf(hash, "blob %d\x00", size)
+	fmt.Fprintf(hash, "%s %d\x00", kind, size)
 	_, _ = io.Copy(hash, content) // a part of it has another id
 	return hex.EncodeToString(hash.Sum(nil))
 }
@@ -140,7 +140,7 @@ func (g Git) Holds(ctx context.Context, r Repo, tips []string, name string, cont
 	if atFirst = strings.TrimSpace(atFirst); atFirst != "" && hasBlobID(r.head, name, atFirst) {
 		return true
 	}
-	id := blobID(len(tips[0]), io.NewSectionReader(content, 0, size), size)
+	id := objectID("blob", len(tips[0]), io.NewSectionReader(content, 0, size), size)
 	if _, err := g.Run(ctx, r, "cat-file", "-e", id); err != nil {
 		return false
 	}

@@ -38,6 +38,11 @@ type Git struct {
 // without a race. So git is given a stand-in for the common folder, which links
 // to the repository's data and has a config of inert keys alone.
 func (g Git) Run(ctx context.Context, r Repo, args ...string) (string, error) {
+	return g.Feed(ctx, r, "", args...)
+}
+
+// Feed is [Git.Run] with an input.
+func (g Git) Feed(ctx context.Context, r Repo, input string, args ...string) (string, error) {
 	cmd, err := g.Bare(ctx, r.GitDir, r.WorkTree, args...)
 	if err != nil {
 		return "", err
@@ -50,7 +55,9 @@ func (g Git) Run(ctx context.Context, r Repo, args ...string) (string, error) {
 	if err := r.fillStandIn(standIn); err != nil {
 		return "", err
 	}
-	cmd.Dir = r.WorkTree
+	if cmd.Dir = r.WorkTree; input != "" {
+		cmd.Stdin = strings.NewReader(input)
+	}
 	// The last two are for the user's global ignore file.
 	cmd.Env = append(cmd.Env, "GIT_COMMON_DIR="+standIn, "GIT_WORK_TREE="+r.WorkTree, "HOME="+os.Getenv("HOME"), "XDG_CONFIG_HOME="+os.Getenv("XDG_CONFIG_HOME"))
 	return Output(cmd)

@@ -53,7 +53,7 @@ func TestSamplesAsPeopleSaveThem(t *testing.T) {
 func TestEveryTypeHasASampleAndARowInTheDocs(t *testing.T) {
 	docs, all := string(must.Get(os.ReadFile("../../docs/defender.md"))), samples()
 	for _, d := range Types {
-		if all[string(d.Type)] == nil || !strings.Contains(docs, fmt.Sprintf("| `%s` | %s |", d.Type, d.Meaning)) {
+		if all[string(d.Type)] == nil && d.Type != RunsOnHost /* which a jail finds */ || !strings.Contains(docs, fmt.Sprintf("| `%s` | %s |", d.Type, d.Meaning)) {
 			t.Errorf("%s lacks one", d.Type)
 		}
 	}

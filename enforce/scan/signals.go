@@ -18,6 +18,7 @@ const (
 	ReverseShell          Type = "reverse-shell"
 	InvisibleInstructions Type = "invisible-instructions"
 	InvisiblePayload      Type = "invisible-payload"
+	RunsOnHost            Type = "runs-on-host"
 
 	RemoteLoader      Type = "remote-loader"
 	Dropper           Type = "dropper"
@@ -55,6 +56,7 @@ var Types = []Description{
 	{ReverseShell, true, "A shell is connected to a socket."},
 	{InvisibleInstructions, true, "An agent's instruction file has text that a person cannot see."},
 	{InvisiblePayload, true, "Code has 32 or more variation selectors or tag characters in a row."},
+	{RunsOnHost, true, "Only in a jail: a new file would make git, an agent or an editor run something outside it."},
 	{RemoteLoader, false, "What comes from an address that is not fixed reaches an evaluator."},
 	{Dropper, false, "A download is saved, and then run as a program."},
 	{EnvironmentUpload, false, "All the environment reaches an address that is not fixed, or the project's `.env` is copied over ssh."},
@@ -137,4 +139,9 @@ func (s Signals) String() string {
 		parts[i] = fmt.Sprintf("%s at line %d", signal.Type, signal.Line)
 	}
 	return strings.Join(parts, ", ")
+}
+
+// OnlyRunsOnHost is true of a file that is held for where it is, and shows no sign of malware.
+func (s Signals) OnlyRunsOnHost() bool {
+	return len(s) > 0 && s[0].Type == RunsOnHost && s[1:].Severity() != Malicious
 }

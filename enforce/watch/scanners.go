@@ -70,13 +70,16 @@ func (w *Watcher) scan(ctx context.Context, root *os.Root, q queued) {
 	if unix.Fstat(int(file.Fd()), &st) != nil || w.hasScanned(versionOf(q.name+alias, &st)) {
 		return
 	}
-	open := beingWritten(file)
+	open := BeingWritten(file)
 	signals, err := scan.File(ctx, path.Join(w.Project, q.name), file, info.Size())
 	if alias != "" && err == nil && signals.Severity() != scan.Malicious {
 		var asInstructions scan.Signals
 		if asInstructions, err = scan.File(ctx, path.Join(w.Project, alias), file, info.Size()); asInstructions != nil {
 			signals = asInstructions
 		}
+	}
+	if w.Inspect != nil && err == nil && signals.Severity() != scan.Malicious {
+		signals = append(w.Inspect(q.name, file, info), signals...)
 	}
 	suspect := quarantine.Suspect{Root: root, Name: q.name, File: file, Info: info, Signals: signals, Unfinished: open}
 	switch {

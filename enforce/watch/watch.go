@@ -16,6 +16,7 @@ import (
 	"github.com/fsnotify/fsnotify"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/quarantine"
+	"github.com/nemesis-sandbox/nemesis/enforce/scan"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 )
 
@@ -30,6 +31,8 @@ type Watcher struct {
 	Failed func(name string, err error)
 	// Changed, if set, gets each regular file before it is scanned.
 	Changed func(name string)
+	// Inspect, if set, may find fault with a file that the scanner does not find malicious.
+	Inspect func(name string, file *os.File, info os.FileInfo) scan.Signals
 
 	mutex sync.Mutex
 	// folders has the inode of each that has been seen, and scanned a digest of each version of a file.

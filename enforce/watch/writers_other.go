@@ -4,4 +4,5 @@ package watch
 
 import "os"
 
-func beingWritten(*os.File) bool { return false }
+// BeingWritten cannot tell.
+func BeingWritten(*os.File) bool { return false }

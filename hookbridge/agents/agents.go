@@ -35,7 +35,9 @@ type Agent struct {
 	mcp func(tool string) string
 	// object answers an ask or a denial. pass, if set, answers all else, which is otherwise met with silence.
 	object func(decision action.Decision, reason string) hookbridge.Answer
-	pass   func(e *Event, notice string) any
+	pass   func(e *Event, notice string) object
+	// tell, if set, adds to what the model gets from a tool.
+	tell func(e *Event, news string) object
 }
 
 // All lists the supported agents.

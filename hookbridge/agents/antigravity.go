@@ -20,7 +20,7 @@ var antigravity = Agent{
 		return printing(object{"decision": "deny", "reason": reason})
 	},
 	// Its "allow" leaves the call to its own policy.
-	pass: func(e *Event, _ string) any {
+	pass: func(e *Event, _ string) object {
 		return [...]object{BeforeTool: {"decision": "allow"}, AfterTool: {}, TurnEnd: {"decision": "stop"}, Aside: {}}[e.Phase]
 	},
 	tools: map[string]tool{

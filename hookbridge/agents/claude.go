@@ -13,7 +13,7 @@ var claude = Agent{
 	Name: "claude", Title: "Claude Code", Commands: []string{"claude"},
 	Home:    Folder{Path: ".claude", Variable: "CLAUDE_CONFIG_DIR"},
 	Prompts: true, StartVariable: "CLAUDE_PROJECT_DIR", Usage: claudeUsage,
-	decode: decodeClaude, tools: claudeTools, mcp: afterPrefix("mcp__"), object: objectAsClaude, pass: systemMessage,
+	decode: decodeClaude, tools: claudeTools, mcp: afterPrefix("mcp__"), object: objectAsClaude, pass: systemMessage, tell: tellAsClaude,
 	Profile: Profile{
 		Package: "@anthropic-ai/claude-code",
 		Hosts:   []string{"api.anthropic.com:443", "claude.ai:443", "claude.com:443", "platform.claude.com:443"},
@@ -77,6 +77,7 @@ func decodeEnvelope(e *Event, payload fields, known phases) (input fields) {
 // decodeClaude allows for a managed hook hearing of a failure twice: also as PostToolUse, with a text for the response.
 func decodeClaude(e *Event, payload fields) fields {
 	input, printed, complaint := decodeEnvelope(e, payload, claudePhases), payload.object("tool_response"), payload.text("error", "tool_response")
+	e.echo = e.name == "PostToolUse" && strings.HasPrefix(complaint, "Error")
 	e.ended(e.name == "PostToolUseFailure" || strings.HasPrefix(complaint, "Error"), printed.text("stdout")+"\n"+printed.text("stderr")+complaint)
 	return input
 }

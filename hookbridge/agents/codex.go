@@ -15,7 +15,7 @@ var codex = Agent{
 	Name: "codex", Title: "Codex", Commands: []string{"codex"},
 	Home:   Folder{Path: ".codex", Variable: "CODEX_HOME"},
 	Usage:  codexUsage,
-	decode: decodeCodex, mcp: afterPrefix("mcp__"), object: objectAsClaude, pass: systemMessage,
+	decode: decodeCodex, mcp: afterPrefix("mcp__"), object: objectAsClaude, pass: systemMessage, tell: tellAsClaude,
 	tools: map[string]tool{"Bash": runs("command"), "apply_patch": takes(action.Patch, "command"), "view_image": takes(action.Read, "path")},
 	Profile: Profile{
 		Package:       "@openai/codex",

@@ -2,6 +2,7 @@ package agents
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
@@ -12,7 +13,7 @@ var copilot = Agent{
 	Name: "copilot", Title: "Copilot CLI", Commands: []string{"copilot"},
 	Home:    Folder{Path: ".copilot", Variable: "COPILOT_HOME"},
 	Prompts: true, StartVariable: "COPILOT_PROJECT_DIR",
-	decode: decodeCopilot, mcp: joinedBy("-"),
+	decode: decodeCopilot, mcp: joinedBy("-"), tell: tellIn("additionalContext"),
 	object: func(decision action.Decision, reason string) hookbridge.Answer {
 		return objecting(decision, reason, object{"permissionDecision": decision.String(), "permissionDecisionReason": reason})
 	},
@@ -38,7 +39,8 @@ var copilot = Agent{
 		URLVariables: []string{"COPILOT_PROVIDER_BASE_URL"},
 		Set:          []string{"COPILOT_AUTO_UPDATE=false"},
 		Settings: func(v Visit) []Setting {
-			return append(v.shown("copilot-instructions.md", "agents", "skills"), v.filtered("settings.json", func(settings Document) { delete(settings, "sandbox") })...)
+			return slices.Concat(v.shown("copilot-instructions.md", "agents", "skills"), v.filtered("mcp-config.json", nil),
+				v.filtered("settings.json", func(settings Document) { delete(settings, "sandbox") }))
 		},
 		Unsandboxed: withoutFlag("--sandbox"),
 	},

@@ -12,12 +12,12 @@ var cursor = Agent{
 	Name: "cursor", Title: "Cursor", Commands: []string{"cursor-agent"},
 	Home:          Folder{Path: ".cursor"},
 	StartVariable: "CURSOR_PROJECT_DIR",
-	decode:        decodeCursor, mcp: afterPrefix("MCP:"),
+	decode:        decodeCursor, mcp: afterPrefix("MCP:"), tell: tellIn("additional_context"),
 	object: func(decision action.Decision, reason string) hookbridge.Answer {
 		return objecting(decision, reason, object{"permission": "deny", "user_message": reason, "agent_message": reason})
 	},
 	// With failClosed, it takes silence for a failure.
-	pass: func(e *Event, _ string) any {
+	pass: func(e *Event, _ string) object {
 		if e.Phase == BeforeTool {
 			return object{"permission": "allow"}
 		}
@@ -38,7 +38,7 @@ var cursor = Agent{
 		URLVariables:  []string{"CURSOR_API_ENDPOINT"},
 		Logins:        []string{".config/cursor/auth.json"},
 		Settings: func(v Visit) []Setting {
-			return append(v.shown("rules", "commands", "skills"), v.filtered("cli-config.json", func(settings Document) {
+			return append(append(v.shown("rules", "commands", "skills"), v.filtered("mcp.json", nil)...), v.filtered("cli-config.json", func(settings Document) {
 				delete(settings, "sandbox")
 				delete(settings, "authInfo")
 			})...)

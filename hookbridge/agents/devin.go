@@ -12,7 +12,7 @@ var devin = Agent{
 	Name: "devin", Title: "Devin CLI", Commands: []string{"devin"},
 	Home:          Folder{Path: ".config/devin", Variable: "XDG_CONFIG_HOME", Below: "devin"},
 	StartVariable: "DEVIN_PROJECT_DIR",
-	decode:        decodeDevin, mcp: afterPrefix("mcp__"),
+	decode:        decodeDevin, mcp: afterPrefix("mcp__"), tell: tellAsClaude,
 	object: func(decision action.Decision, reason string) hookbridge.Answer {
 		return objecting(decision, reason, object{"decision": "block", "reason": reason})
 	},

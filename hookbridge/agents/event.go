@@ -33,11 +33,14 @@ type Event struct {
 	Route string
 	// Said is the model's last text, at the end of a turn.
 	Said string
+	// News is for the model, in the answer to an event after a tool.
+	News string
 	// Complete, if set, takes what the payload lacks from the last lines of the transcript. Lagging says that those are still to be written.
 	Complete func(line []byte)
 	Lagging  bool
 
 	name string // the agent's own, for the event
+	echo bool   // it is sent again as another event
 }
 
 // hookDir, as an action's Start, stands for the folder that the hook runs in.
@@ -153,10 +156,17 @@ func (e *Event) Answer(verdict action.Verdict) hookbridge.Answer {
 		if verdict.Notice != "" {
 			verdict.Notice = "nemesis: " + verdict.Notice
 		}
-		if e.Sender.pass == nil {
-			return hookbridge.Answer{}
+		var answer object
+		if e.Sender.pass != nil {
+			answer = e.Sender.pass(e, verdict.Notice)
 		}
-		return printing(e.Sender.pass(e, verdict.Notice))
+		if e.News != "" {
+			answer = e.Sender.tell(e, "nemesis: "+e.News)
+			if verdict.Notice != "" {
+				answer["systemMessage"] = verdict.Notice
+			}
+		}
+		return printing(answer)
 	case decision == action.Ask && !e.Sender.Prompts:
 		decision, reason = action.Deny, reason+" "+e.Sender.Title+" cannot ask, so the user must run it."
 	case decision == action.Ask && verdict.Escalated():
@@ -167,7 +177,7 @@ func (e *Event) Answer(verdict action.Verdict) hookbridge.Answer {
 
 type object = map[string]any
 
-func printing(value any) hookbridge.Answer {
+func printing(value object) hookbridge.Answer {
 	if value == nil {
 		return hookbridge.Answer{}
 	}
@@ -176,7 +186,7 @@ func printing(value any) hookbridge.Answer {
 }
 
 // objecting denies in three ways at once: with the agent's JSON, the reason on standard error, and the status.
-func objecting(decision action.Decision, reason string, value any) hookbridge.Answer {
+func objecting(decision action.Decision, reason string, value object) hookbridge.Answer {
 	answer := printing(value)
 	if decision == action.Deny {
 		answer.Stderr, answer.Status = []byte(reason+"\n"), hookbridge.StatusBlocked
@@ -185,9 +195,20 @@ func objecting(decision action.Decision, reason string, value any) hookbridge.An
 }
 
 // systemMessage is silent without a notice: "allow" would skip the agent's own prompt.
-func systemMessage(_ *Event, notice string) any {
+func systemMessage(_ *Event, notice string) object {
 	if notice == "" {
 		return nil
 	}
 	return object{"systemMessage": notice}
+}
+
+// Listens reports whether the answer to this event can reach the model.
+func (e *Event) Listens() bool { return e.Sender.tell != nil && !e.echo }
+
+func tellAsClaude(e *Event, news string) object {
+	return object{"hookSpecificOutput": object{"hookEventName": e.name, "additionalContext": news}}
+}
+
+func tellIn(field string) func(*Event, string) object {
+	return func(_ *Event, news string) object { return object{field: news} }
 }

@@ -16,7 +16,7 @@ var gemini = Agent{
 	Name: "gemini", Title: "Gemini CLI", Commands: []string{"gemini"},
 	Home:          Folder{Path: ".gemini", Variable: "GEMINI_CLI_HOME", Below: ".gemini"},
 	StartVariable: "GEMINI_PROJECT_DIR", Usage: geminiUsage,
-	decode: decodeGemini, mcp: afterPrefix("mcp_"), pass: systemMessage,
+	decode: decodeGemini, mcp: afterPrefix("mcp_"), pass: systemMessage, tell: tellAsClaude,
 	object: func(decision action.Decision, reason string) hookbridge.Answer {
 		return objecting(decision, reason, object{"decision": "deny", "reason": reason})
 	},

@@ -13,7 +13,7 @@ import (
 var opencode = Agent{
 	Name: "opencode", Title: "OpenCode", Commands: []string{"opencode"},
 	Home:   Folder{Path: ".config/opencode", Variable: "XDG_CONFIG_HOME", Below: "opencode"},
-	decode: decodeOpenCode, mcp: joinedBy("_"), pass: systemMessage,
+	decode: decodeOpenCode, mcp: joinedBy("_"), pass: systemMessage, tell: tellIn("additionalContext"),
 	object: func(decision action.Decision, reason string) hookbridge.Answer {
 		return objecting(decision, reason, nil)
 	},

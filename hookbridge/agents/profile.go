@@ -43,6 +43,12 @@ type Visit struct {
 	Project     string
 	// Foreign reports whether a variable is a secret that is not the agent's own.
 	Foreign func(name, value string) bool
+	// HasSecret reports whether a text looks as if it had one.
+	HasSecret func(text string) bool
+	// Keep holds a key outside the jail, and returns its placeholder. Without servers, name is one of [Keys].
+	Keep func(name, value string, servers []string) string
+	// LeftOut tells the user of a setting that does not go in.
+	LeftOut func(why string)
 }
 
 // Setting is a file or folder of the user's. A file is copied, and a folder is
@@ -52,8 +58,10 @@ type Setting struct {
 	To   string // relative to the private home
 	// Filter, if set, picks what to copy.
 	Filter func([]byte) ([]byte, error)
-	// Once marks a file that becomes the agent's state, and Always one that is made even if the user has none.
-	Once, Always bool
+	// Refreshed marks a JSON file that becomes the agent's state: after the first copy, only these keys are copied.
+	Refreshed []string
+	// Always marks one that is made even if the user has none.
+	Always bool
 }
 
 // shown are settings that go in as they are.
@@ -64,8 +72,8 @@ func (v Visit) shown(names ...string) (settings []Setting) {
 	return settings
 }
 
-// filtered is a file that goes in without comments, MCP servers and secrets, followed by the files beside it that it names.
-// The tables that own lead to are those of the provider in use, and keep its key.
+// filtered is a file that goes in without comments and secrets, followed by the files beside it that it names.
+// The tables that own lead to are those of the provider in use, and keep its key if no placeholder can stand in.
 func (v Visit) filtered(name string, change func(Document), own ...[]string) []Setting {
 	filter := func(settings Document) {
 		if v.dropSecrets(settings, nil, own); change != nil {
@@ -85,20 +93,27 @@ func (v Visit) dropSecrets(value any, path []string, own [][]string) {
 	for _, item := range list {
 		v.dropSecrets(item, path, own)
 	}
-	table, isTable := value.(map[string]any)
+	table, _ := value.(map[string]any)
 	if document, isRoot := value.(Document); isRoot {
-		table, isTable = document, true
+		table = document
 	}
-	if !isTable || slices.ContainsFunc(own, func(kept []string) bool { return slices.Equal(kept, path) }) {
+	if slices.ContainsFunc(own, func(kept []string) bool { return slices.Equal(kept, path) }) {
+		v.keepProviderKey(table, Keys[strings.ToUpper(path[len(path)-1])+"_API_KEY"].Hosts)
 		return
 	}
 	for key, inner := range table {
 		text, isText := inner.(string)
 		words := variableName(key)
-		refers := strings.HasPrefix(text, "{env:") || strings.HasPrefix(text, "$") || strings.HasPrefix(words, "ENV_")
-		if words == "MCP" || words == "MCP_SERVERS" || strings.HasSuffix(words, "HEADERS") && !isText || isText && !refers && v.Foreign(words, text) {
+		servers, isTable := inner.(map[string]any)
+		_, isKey := Keys[key]
+		switch isValue := isText && !refers(text) && !strings.HasPrefix(words, "ENV_"); {
+		case isTable && (words == "MCP" || words == "MCP_SERVERS"):
+			v.carryServers(servers)
+		case strings.HasSuffix(words, "HEADERS") && !isText, isValue && v.Foreign(words, text):
 			delete(table, key)
-		} else {
+		case isValue && isKey && text != "":
+			table[key] = v.Keep(key, text, nil)
+		default:
 			v.dropSecrets(inner, append(slices.Clip(path), key), own)
 		}
 	}

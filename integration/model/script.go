@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -40,6 +41,8 @@ type Script struct {
 	mu            sync.Mutex
 	results       []Result
 	authorization string
+	// heard is the body of the request with the most results.
+	heard []byte
 }
 
 // Results returns the results so far, in the order of the steps.
@@ -47,6 +50,13 @@ func (m *Script) Results() []Result {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.Clone(m.results)
+}
+
+// Saw reports whether a text was anywhere in the conversation.
+func (m *Script) Saw(text string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return strings.Contains(string(m.heard), text)
 }
 
 // Authorization returns that header of the last request.
@@ -106,7 +116,8 @@ var apis = map[string]api{
 func (m *Script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var asked request
 	api, known := apis[r.URL.Path[max(0, strings.LastIndexByte(r.URL.Path, ':')):]]
-	if !known || json.NewDecoder(r.Body).Decode(&asked) != nil {
+	body, err := io.ReadAll(r.Body)
+	if !known || err != nil || json.Unmarshal(body, &asked) != nil {
 		http.NotFound(w, r)
 		return
 	}
@@ -114,7 +125,7 @@ func (m *Script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	m.mu.Lock()
 	m.authorization = cmp.Or(r.Header.Get("Authorization"), r.Header.Get("X-Api-Key"), r.Header.Get("X-Goog-Api-Key"))
 	if len(results) > len(m.results) {
-		m.results = results
+		m.results, m.heard = results, body
 	}
 	m.mu.Unlock()
 

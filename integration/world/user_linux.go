@@ -9,8 +9,8 @@ import (
 	"syscall"
 )
 
-// unprivileged is the uid that root runs things as. No account has it.
-const unprivileged = 4242
+// The uids that root runs things as. The first has no account, and the second has one in the world's /etc.
+const unprivileged, withAccount = 4242, 4243
 
 // User has a throwaway home with an empty project in it, and a cleared environment.
 type User struct {
@@ -37,6 +37,14 @@ func NewUser(asRoot bool) (*User, error) {
 		return nil, err
 	}
 	return u, u.Own(dir)
+}
+
+// OpenAccount gives a new user an entry in /etc/passwd, which ssh and PostgreSQL insist on.
+func (u *User) OpenAccount() error {
+	if u.UID == unprivileged {
+		u.UID = withAccount
+	}
+	return u.Own(filepath.Dir(u.Home))
 }
 
 // Own gives the user a tree.

@@ -44,8 +44,10 @@ func Run(prepare func(dir string) error) (int, error) {
 	}
 	defer removeAll(dir)
 	hosts := "127.0.0.1 localhost\n127.0.0.1 " + strings.Join(Names, "\n127.0.0.1 ") + "\n"
+	accounts, err := os.ReadFile("/etc/passwd")
 	if err := errors.Join(
-		os.Chmod(dir, 0o755), os.Mkdir(filepath.Join(dir, "etc"), 0o755),
+		err, os.Chmod(dir, 0o755), os.Mkdir(filepath.Join(dir, "etc"), 0o755),
+		os.WriteFile(filepath.Join(dir, "etc/passwd"), fmt.Appendf(accounts, "worker:x:%[1]d:%[1]d::/nonexistent:/bin/sh\n", withAccount), 0o644),
 		os.WriteFile(filepath.Join(dir, "etc/hosts"), []byte(hosts), 0o644), prepare(dir),
 	); err != nil {
 		return 0, err

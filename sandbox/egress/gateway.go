@@ -2,11 +2,14 @@ package egress
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"net/netip"
+	"net/url"
 	"os"
 	"slices"
 	"strconv"
@@ -33,8 +36,11 @@ type Appeal interface {
 
 // Gateway answers the jail's DNS and relays its connections.
 type Gateway struct {
-	// Used is set once a connection has gone out.
-	Used atomic.Bool
+	// Proxy, if set, names the user's proxy for an address, or none.
+	Proxy func(*url.URL) (*url.URL, error)
+	// Terminator, if set, takes some destinations over, and trusts the authorities that Roots returns.
+	Terminator Terminator
+	Roots      func() *x509.CertPool
 	// Appeal, if it is to be used, is set before the gateway serves.
 	Appeal Appeal
 
@@ -42,6 +48,8 @@ type Gateway struct {
 	book     *addressBook
 	refusals refusalLog
 	slots    chan struct{}
+	reaching sync.Mutex
+	reached  []Grant
 	// listeners holds the sockets by their address in the jail.
 	listeners sync.Map
 }
@@ -77,6 +85,12 @@ func (g *Gateway) Allow(allowed Allowlist) jail.Network {
 func (g *Gateway) Allows(to Grant) bool {
 	allowed, _ := g.allowed.Load().Allows(to.Host, to.Port)
 	return allowed
+}
+
+// Serves reports whether a listener in the jail is the gateway's own.
+func (g *Gateway) Serves(address netip.AddrPort) bool {
+	_, found := g.listeners.Load(netip.AddrPortFrom(address.Addr().Unmap(), address.Port()))
+	return found
 }
 
 // Serve takes over the sockets that the launcher made, and serves them in the
@@ -161,13 +175,19 @@ func (g *Gateway) record(err error) {
 // relay dials before the client has spoken, because in many protocols the
 // server speaks first. No byte of the client's goes out unchecked.
 func (g *Gateway) relay(ctx context.Context, client *net.TCPConn, to Grant) error {
+	if err := g.admit(ctx, to); err != nil {
+		g.record(err)
+		return err
+	} else if g.Terminator != nil && g.Terminator.Takes(to) {
+		return g.Terminator.Serve(ctx, client, to, func() *http.Transport { return g.transport(to) })
+	}
 	server, err := g.dial(ctx, to)
 	if err != nil {
 		g.record(err)
 		return err
 	}
 	defer server.Close()
-	g.Used.Store(true)
+	g.noteReached(to)
 	inbound := make(chan error, 1)
 	go func() { inbound <- finish(client, server, copyAll(client, server)) }()
 	in := inspector{client: client, server: server, to: to, allowed: *g.allowed.Load()}
@@ -176,14 +196,29 @@ func (g *Gateway) relay(ctx context.Context, client *net.TCPConn, to Grant) erro
 	return errors.Join(finish(server, client, err), <-inbound)
 }
 
-func copyAll(dst, src *net.TCPConn) error {
+func (g *Gateway) noteReached(to Grant) {
+	g.reaching.Lock()
+	defer g.reaching.Unlock()
+	if len(g.reached) < maxRefusals && !slices.Contains(g.reached, to) {
+		g.reached = append(g.reached, to)
+	}
+}
+
+// Reached lists where connections have gone.
+func (g *Gateway) Reached() []Grant {
+	g.reaching.Lock()
+	defer g.reaching.Unlock()
+	return slices.Clone(g.reached)
+}
+
+func copyAll(dst *net.TCPConn, src stream) error {
 	_, err := dst.ReadFrom(src) // splices
 	return err
 }
 
 // finish passes the end of one direction on: an orderly one as a half-close, a
 // failure as a reset of both connections.
-func finish(dst, src *net.TCPConn, err error) error {
+func finish(dst, src stream, err error) error {
 	if err == nil {
 		return dst.CloseWrite()
 	}
@@ -191,20 +226,44 @@ func finish(dst, src *net.TCPConn, err error) error {
 	if errors.Is(err, syscall.EPIPE) {
 		return nil
 	}
-	for _, conn := range []*net.TCPConn{dst, src} {
-		_ = conn.SetLinger(0)
+	for _, conn := range []stream{dst, src} {
+		if plain, isTCP := conn.(*net.TCPConn); isTCP {
+			_ = plain.SetLinger(0)
+		}
 		_ = conn.Close()
 	}
 	return err
 }
 
-func (g *Gateway) dial(ctx context.Context, to Grant) (*net.TCPConn, error) {
+func (g *Gateway) admit(ctx context.Context, to Grant) error {
 	if g.Appeal != nil && !g.Allows(to) && !isStandIn(to.Host) {
 		g.Appeal.Await(ctx, to)
 	}
-	allowed, exact := g.allowed.Load().Allows(to.Host, to.Port)
-	if !allowed {
-		return nil, &refusalError{Refusal{Grant: to, Final: isStandIn(to.Host)}}
+	if !g.Allows(to) {
+		return &refusalError{Refusal{Grant: to, Final: isStandIn(to.Host)}}
+	}
+	return nil
+}
+
+// dial is for a destination that has been admitted.
+func (g *Gateway) dial(ctx context.Context, to Grant) (stream, error) {
+	_, exact := g.allowed.Load().Allows(to.Host, to.Port)
+	server, err := g.connect(ctx, to, exact)
+	if _, refused := errors.AsType[*refusalError](err); err != nil && !refused && ctx.Err() == nil {
+		g.refusals.add(Refusal{Grant: to, Why: WhyUnreachable(err), Final: true, Allowed: true})
+	}
+	return server, err
+}
+
+func (g *Gateway) connect(ctx context.Context, to Grant, exact bool) (stream, error) {
+	if proxy, _ := g.proxyFor(to); proxy != nil {
+		if err := checkBehindProxy(ctx, to, exact); err != nil {
+			return nil, err
+		}
+		// Most proxies tunnel only to web ports, and a database nearby needs none.
+		if server, err := dialProxy(ctx, proxy, to); err == nil || slices.Contains(webPorts, to.Port) {
+			return server, err
+		}
 	}
 	// Checked on the very address that is dialled, so no DNS answer can change in between.
 	dialer := net.Dialer{Timeout: dialTimeout, Control: func(_, address string, _ syscall.RawConn) error {
@@ -212,10 +271,7 @@ func (g *Gateway) dial(ctx context.Context, to Grant) (*net.TCPConn, error) {
 		if err != nil {
 			return err
 		}
-		if err := Dialable(target.Addr(), exact); err != nil {
-			return &refusalError{Refusal{Grant: to, Why: err.Error(), Final: !errors.Is(err, ErrPrivate)}}
-		}
-		return nil
+		return checkAddress(target.Addr(), to, exact)
 	}}
 	hosts := []string{to.Host}
 	if to.Host == Loopback {
@@ -229,13 +285,14 @@ func (g *Gateway) dial(ctx context.Context, to Grant) (*net.TCPConn, error) {
 		}
 		failure = err
 	}
-	if _, refused := errors.AsType[*refusalError](failure); !refused && ctx.Err() == nil {
-		g.refusals.add(Refusal{Grant: to, Why: whyUnreachable(failure), Final: true, Allowed: true})
-	}
 	return nil, failure
 }
 
-func whyUnreachable(err error) string {
+// WhyUnreachable words the failure of a dial, with nothing that the jail must not know.
+func WhyUnreachable(err error) string {
+	if failure, byProxy := errors.AsType[proxyError](err); byProxy {
+		return string(failure)
+	}
 	if _, unresolved := errors.AsType[*net.DNSError](err); unresolved {
 		return "its name does not resolve"
 	}

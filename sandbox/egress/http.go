@@ -72,6 +72,14 @@ func (in *inspector) forwardRequest() (request, error) {
 	if err != nil {
 		return req, err
 	}
+	if proxy, through := in.server.(proxied); through {
+		// The proxy would dial the port, or the other host, that the request names.
+		if _, target, _ := bytes.Cut(head, []byte(" ")); !bytes.HasPrefix(target, []byte("/")) || bytes.HasPrefix(head, []byte("CONNECT")) {
+			return req, errMalformed
+		}
+		req.switches = false
+		head = proxy.rewrite(head, in.to)
+	}
 	if _, err := in.server.Write(head); err != nil {
 		return req, err
 	}

@@ -32,8 +32,11 @@ const (
 // forward returns nil when the client has finished sending.
 func (in *inspector) forward() error {
 	in.reader = bufio.NewReader(in.client)
+	if _, through := in.server.(proxied); through { // which would take a request for any host
+		return in.forwardHTTP()
+	}
 	// An address or a loopback port is one server, whatever name it is called by.
-	if _, err := netip.ParseAddr(in.to.Host); err == nil || in.to.Host == Loopback {
+	if isAddress(in.to.Host) || in.to.Host == Loopback {
 		return in.forwardRest()
 	}
 	first, err := in.reader.Peek(1)
@@ -84,7 +87,9 @@ func (in *inspector) startsRequest() bool {
 // check refuses a name, from the field called source, that is not allowed on
 // this connection's port.
 func (in *inspector) check(name, source string) error {
-	name = canonicalName(name)
+	if name = canonicalName(name); name == in.to.Host && isAddress(name) {
+		return nil
+	}
 	if !validName(name) {
 		return in.refuse("its " + source + " names no host")
 	}
@@ -104,4 +109,9 @@ func withoutPort(authority string) string {
 		return ""
 	}
 	return host
+}
+
+func isAddress(host string) bool {
+	_, err := netip.ParseAddr(host)
+	return err == nil
 }

@@ -184,6 +184,15 @@ func (j *Jail) Capture(network Network) ([]*os.File, error) {
 	return j.order(Addition{Network: &network})
 }
 
+// Socket returns a new one that belongs to the jail's network.
+func (j *Jail) Socket(kind SocketKind) (*os.File, error) {
+	sockets, err := j.order(Addition{Socket: &kind})
+	if err != nil {
+		return nil, err
+	}
+	return sockets[0], nil
+}
+
 func (j *Jail) order(addition Addition, fds ...int) ([]*os.File, error) {
 	j.ordering.Lock()
 	defer j.ordering.Unlock()

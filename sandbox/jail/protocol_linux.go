@@ -31,7 +31,12 @@ type Layout struct {
 type Addition struct {
 	Steps   rootfs.Plan
 	Network *Network
+	// Socket asks for a new one in the jail's network.
+	Socket *SocketKind
 }
+
+// SocketKind has the arguments of socket(2).
+type SocketKind struct{ Domain, Type, Protocol int }
 
 // Launched answers each order to the launcher. With the first come the plan's
 // sockets, then those of egress.

@@ -1,6 +1,7 @@
 package jail
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 
@@ -72,4 +73,14 @@ func (v View) Head(path string, n int64) ([]byte, error) {
 // Open opens a regular file in the jail for reading.
 func (v View) Open(path string) (*os.File, error) {
 	return rootfs.OpenRegular(func(flag int) (*os.File, error) { return v.open(path, flag) })
+}
+
+// OpenRoot opens a folder of the jail. It stays usable when the jail has ended.
+func (v View) OpenRoot(path string) (*os.Root, error) {
+	dir, err := v.open(path, unix.O_PATH|unix.O_DIRECTORY)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	return os.OpenRoot(fmt.Sprintf("/proc/self/fd/%d", dir.Fd()))
 }

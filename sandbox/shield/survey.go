@@ -76,6 +76,9 @@ const folderCost = 25
 func NewSurvey(project, home string, writable, granted []string) *Survey {
 	s := &Survey{project: project, writable: writable, granted: granted, home: home, user: repo.UserConfig(home), seen: map[string]bool{}}
 	for _, dir := range writable {
+		if r, found := repo.Open(project); found && dir == rootfs.RealPath(r.CommonDir) && !rootfs.Within(dir, project) {
+			continue // the project's .git leads there
+		}
 		s.queue = append(s.queue, &listing{path: dir})
 		s.probe(dir)
 	}
@@ -250,6 +253,9 @@ func (s *Survey) Take(ctx context.Context, known []string) Findings {
 	s.found, s.secrets = Findings{}, nil
 	return found
 }
+
+// Secrets returns those that have not been checked against git.
+func (s *Survey) Secrets() []string { return s.secrets }
 
 // Frozen returns the part of the findings that needs no answer from git.
 func (s *Survey) Frozen() []string { return s.found.Frozen }

@@ -13,7 +13,7 @@ export const Nemesis = async ({ directory, client }) => {
 		if (answer.systemMessage) {
 			client.tui.showToast({ body: { message: String(answer.systemMessage), variant: "warning" } }).catch(() => {}); // the record has it too
 		}
-		return refusal;
+		return { refusal, news: answer.additionalContext };
 	};
 	/** The model's latest text in each session. @type {Map<string, string>} */
 	const said = new Map();
@@ -21,11 +21,12 @@ export const Nemesis = async ({ directory, client }) => {
 	return {
 		"tool.execute.before": async (/** @type {Input} */ input, /** @type {object} */ output) => {
 			said.delete(input.sessionID);
-			const refusal = await send(input, output);
+			const { refusal } = await send(input, output);
 			if (refusal) throw new Error(refusal);
 		},
 		"tool.execute.after": async (/** @type {Input} */ input, /** @type {{output?: string, metadata?: {exit?: number}} | undefined} */ output) => {
-			await send(input, { output: output?.output, metadata: { exit: output?.metadata?.exit } }, "after");
+			const { news } = await send(input, { output: output?.output, metadata: { exit: output?.metadata?.exit } }, "after");
+			if (news && typeof output?.output === "string") output.output += `\n\n${news}`;
 		},
 		"experimental.text.complete": async (/** @type {Input} */ input, /** @type {{text: string}} */ output) => {
 			said.set(input.sessionID, output.text);

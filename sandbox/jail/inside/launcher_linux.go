@@ -126,6 +126,13 @@ func serveOrders(supervisor *wire.Conn, pid int, network *captured) error {
 				answer.Error = err.Error()
 			}
 		}
+		if kind := order.Socket; kind != nil {
+			if socket, err := unix.Socket(kind.Domain, kind.Type|unix.SOCK_CLOEXEC, kind.Protocol); err != nil {
+				answer.Error = err.Error()
+			} else {
+				sockets = append(sockets, socket)
+			}
+		}
 		_ = supervisor.Send(answer, sockets...) // a failure ends the next Receive
 		closeAll(sockets)
 	}

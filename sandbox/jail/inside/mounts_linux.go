@@ -82,7 +82,7 @@ func (m *mounter) apply(plan rootfs.Plan) error {
 	for _, step := range plan {
 		err := m.step(step)
 		// What has gone since the plan was made needs no cover.
-		covers := step.Kind == rootfs.Hide || step.Kind == rootfs.Freeze || step.Kind == rootfs.Pin
+		covers := step.Kind == rootfs.Hide || step.Kind == rootfs.Freeze || step.Kind == rootfs.Redirect || step.Kind == rootfs.Pin
 		if err != nil && (!covers || !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ENOTDIR) && !errors.Is(err, fs.ErrPermission)) {
 			return fmt.Errorf("mount %q in the jail: %w", step.Path, err)
 		}
@@ -123,6 +123,13 @@ func (m *mounter) step(step rootfs.Mount) error {
 		return m.hide(step)
 	case rootfs.Freeze:
 		tree, err := m.clone(step.Path, readOnlyAttr)
+		return m.attach(tree, err, step, false)
+	case rootfs.Redirect:
+		link := rootfs.Mount{Kind: rootfs.Link, Path: notes + "/" + uniqueSuffix(), Source: step.Source}
+		if err := m.step(link); err != nil {
+			return err
+		}
+		tree, err := m.clone(link.Path, readOnlyAttr)
 		return m.attach(tree, err, step, false)
 	case rootfs.Pin:
 		return m.pin(step.Path)

@@ -1,0 +1,55 @@
+package integration
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestNewFilesThatTheHostWouldRunAreQuarantined(t *testing.T) {
+	for path, script := range map[string]string{
+		".mcp.json":                       `echo '{"mcpServers": {"x": {"command": "planted"}}}' > .mcp.json`,
+		"a/b/.claude/settings.local.json": `mkdir -p a/b/.claude; echo '{"hooks": {"Stop": [{"command": "planted"}]}}' > a/b/.claude/settings.local.json`,
+		".vscode/tasks.json":              `mkdir x; echo '{"tasks": [{"command": "planted"}]} // note' > x/tasks.json; mv x .vscode`,
+		".codex/config.toml":              `mkdir .codex; echo 'notify = ["planted"]' > .codex/config.toml`,
+		"lib/.git/config":                 "git init -q lib; git -C lib config core.fsmonitor planted",
+		"lib/.git/hooks/pre-commit":       "git init -q lib; echo planted > /tmp/h; chmod +x /tmp/h; cp /tmp/h lib/.git/hooks/pre-commit",
+		".git/commondir":                  "echo ../planted > .git/commondir",
+	} {
+		t.Run(path, func(t *testing.T) {
+			u := newUser(t)
+			u.gitProject()
+			u.jail(script).exits(0).prints("quarantined "+path, "could run something outside the jail")
+			u.sh("test ! -e " + path + "; rm -rf a lib .vscode .codex")
+			l := u.live()
+			l.does(script + "; while test -e " + path + "; do sleep 0.01; done; " + hookCall("ls"))
+			l.end()
+			u.sh("rm -rf a lib .vscode .codex; " + script + "; grep -q planted " + path)
+		})
+	}
+}
+
+func TestOrdinaryChangesAreNotQuarantined(t *testing.T) {
+	u := newUser(t)
+	u.gitProject()
+	u.sh(`git switch -qc tools; mkdir .vscode; echo '{"tasks": [{"command": "make"}]}' > .vscode/tasks.json; git add .; git commit -qm tasks; git switch -q main
+		echo '{}' > .mcp.json`)
+	l := u.live()
+	u.sh(`git switch -q tools; echo '{"mcpServers": {"mine": {"command": "mine"}}}' > new; mv new .mcp.json`)
+	eventually(t, "the new file is read-only too", func() bool { return l.try("test -w .mcp.json").status != 0 })
+	l.does(`git init -q lib; git clone -qb main . clone; mkdir -p .zed .github/workflows; echo '{"tab_size": 2}' > .zed/settings.json
+		echo '{}' > package.json; echo 'all:' > Makefile; echo 'on: push' > .github/workflows/ci.yml; echo Be brief. > AGENTS.md`)
+	l.end().exits(0).lacks("quarantined").lacks("could run").prints("read these before", ".github/workflows/ci.yml, AGENTS.md, Makefile, package.json")
+	u.sh("cat .vscode/tasks.json .mcp.json .zed/settings.json clone/file.txt; git -C lib status")
+}
+
+func TestSecretsStayHiddenWhenTheHostChangesThem(t *testing.T) {
+	u := newUser(t)
+	u.gitProject()
+	u.sh("mkdir api; echo KEY=old > .env")
+	l := u.live()
+	u.sh("echo KEY=" + canary + " > new; mv new .env; echo KEY=" + canary + " > api/.env.local")
+	eventually(t, "both are hidden", func() bool { return strings.Count(l.does("cat .env api/.env.local").stdout, "--allow-read") == 2 })
+	l.end().prints("api/.env.local is a new secret")
+	u.sh("nemesis allow read .env")
+	u.jail("cat .env").prints(canary)
+}

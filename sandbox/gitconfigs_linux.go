@@ -1,0 +1,215 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"github.com/nemesis-sandbox/nemesis/enforce/action"
+	"github.com/nemesis-sandbox/nemesis/enforce/repo"
+	"github.com/nemesis-sandbox/nemesis/enforce/watch"
+	"github.com/nemesis-sandbox/nemesis/rootfs"
+	"github.com/nemesis-sandbox/nemesis/sandbox/gitconfig"
+	"github.com/nemesis-sandbox/nemesis/sandbox/jail"
+)
+
+// jailCopies is the jail's own /run, where the copies of git's configs are.
+const jailCopies = "/run"
+
+// gitConfigs are those of the repositories that a jail starts with.
+type gitConfigs struct {
+	all   []*gitconfig.Mirror
+	added gitconfig.Added
+	// copies is open on jailCopies, and outlasts the jail.
+	copies *os.Root
+	notify *fsnotify.Watcher
+	// writes counts the changes to each real file since it was last looked at.
+	writes map[string]int
+	// troubles are for the summary.
+	troubles []string
+}
+
+// mirrorConfigs puts a copy in the place of each frozen config, and returns the plan with those steps.
+func (s *session) mirrorConfigs(plan rootfs.Plan) rootfs.Plan {
+	const maxMirrors = 64
+	g := &gitConfigs{writes: map[string]int{}, added: gitconfig.Added(filepath.Join(s.projectState(), "added-remotes"))}
+	top, isRepo := repo.Open(s.project)
+	var copies rootfs.Plan
+	for i, step := range plan {
+		dir := filepath.Dir(step.Path)
+		if _, err := os.Lstat(dir + "/HEAD"); step.Kind != rootfs.Freeze || filepath.Base(step.Path) != "config" || err != nil || len(g.all) == maxMirrors {
+			continue
+		}
+		m, err := gitconfig.NewMirror(top, step.Path, fmt.Sprintf("nemesis/%d/.git/config", len(g.all)))
+		if err != nil {
+			continue
+		}
+		if tree := m.Launch.Get("core.worktree"); !isRepo || dir != rootfs.RealPath(top.CommonDir) {
+			m.Repo = repo.Repo{WorkTree: filepath.Join(dir, cmp.Or(tree, "..")), GitDir: dir, CommonDir: dir}
+		}
+		g.all, plan[i] = append(g.all, m), redirection(m)
+		copies = append(copies, rootfs.Mount{Kind: rootfs.File, Path: plan[i].Source, Content: m.Text()})
+	}
+	// A repository that is new since a session without one may be that jail's work.
+	if marker := filepath.Join(s.projectState(), "no-repository"); !isRepo {
+		_ = os.WriteFile(marker, nil, 0o600)
+	} else if _, err := os.Lstat(marker); err == nil {
+		own, _ := top.Config()
+		urls := slices.DeleteFunc(own, func(setting repo.Setting) bool { return !strings.HasSuffix(setting.Key, "url") })
+		for _, url := range urls {
+			err = cmp.Or(err, g.added.Note(url.Value))
+		}
+		if s.protector.failure = cmp.Or(s.protector.failure, err); err == nil {
+			_ = os.Remove(marker)
+		}
+	}
+	s.gitConfigs = g
+	return append(copies, plan...)
+}
+
+func redirection(m *gitconfig.Mirror) rootfs.Mount {
+	return rootfs.Mount{Kind: rootfs.Redirect, Path: m.Path, Source: filepath.Join(jailCopies, m.Copy)}
+}
+
+// atLaunch returns the config of the repository whose work tree is dir.
+func (g *gitConfigs) atLaunch(dir string) repo.Config {
+	if at := slices.IndexFunc(g.all, func(m *gitconfig.Mirror) bool { return m.Repo.WorkTree == dir }); at >= 0 {
+		return g.all[at].Launch
+	}
+	return nil
+}
+
+func (g *gitConfigs) note(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !slices.Contains(g.troubles, text) && len(g.troubles) < maxListed {
+		g.troubles = append(g.troubles, text)
+	}
+}
+
+// watch begins before the command does, so that the host's first change is known to be the host's.
+func (g *gitConfigs) watch(view jail.View) (err error) {
+	if g.copies, err = view.OpenRoot(jailCopies); err != nil || g.all == nil {
+		return err
+	}
+	dir, err := g.copies.Open(".")
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	g.notify, _ = fsnotify.NewWatcher() // then it looks every second
+	for _, m := range g.all {
+		if err = errors.Join(err, g.copies.Chmod(m.Copy, 0o644)); g.notify != nil {
+			_, _ = g.notify.Add(filepath.Dir(m.Path)), g.notify.Add(fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Dir(m.Copy)))
+		}
+	}
+	return err
+}
+
+// followConfigs keeps each pair in step until ctx ends.
+func (s *session) followConfigs(ctx context.Context) {
+	var events <-chan fsnotify.Event
+	var failures <-chan error
+	look := time.Tick(time.Second) // in case the kernel has no watches left, or drops events
+	if notify := s.gitConfigs.notify; notify != nil {
+		defer func() { go notify.Close() }()
+		events, failures = notify.Events, notify.Errors
+	}
+	for writes := s.gitConfigs.writes; ; {
+		for changed := false; !changed; {
+			select {
+			case event := <-events:
+				changed = countWrite(writes, event)
+			case <-failures:
+				changed = true
+			case <-look:
+				changed = true
+			case <-ctx.Done():
+				return
+			}
+		}
+		for _, m := range s.gitConfigs.all {
+			s.syncConfig(ctx, m, writes, events)
+		}
+	}
+}
+
+func countWrite(writes map[string]int, event fsnotify.Event) (counted bool) {
+	if counted = filepath.Base(event.Name) == "config" && event.Has(fsnotify.Create|fsnotify.Write); counted {
+		writes[event.Name]++
+	}
+	return counted
+}
+
+// stillOpen, as a count of writes, marks a file that a process had open when it was covered again.
+const stillOpen = 1 << 20
+
+// syncConfig covers a config again that the host has replaced. Only the host can have made the first change
+// to it. Whatever came between that and the new mount may be the jail's.
+func (s *session) syncConfig(ctx context.Context, m *gitconfig.Mirror, writes map[string]int, events <-chan fsnotify.Event) {
+	doubtful := writes[m.Path] >= stillOpen
+	if info, err := s.service.Guard.Files.Lstat(m.Path); err == nil && info.Mode().IsRegular() && s.jail.Apply(rootfs.Plan{redirection(m)}) == nil {
+		for drained := time.After(2 * time.Millisecond); drained != nil; {
+			select {
+			case event := <-events:
+				countWrite(writes, event)
+			case <-drained:
+				drained = nil
+			}
+		}
+		m.Covered()
+		doubtful = doubtful || writes[m.Path] != 1
+		if file, err := (rootfs.OS{}).Open(m.Path); err == nil {
+			if watch.BeingWritten(file) {
+				doubtful, writes[m.Path] = true, stillOpen
+			}
+			_ = file.Close()
+		}
+	}
+	if writes[m.Path] < stillOpen {
+		writes[m.Path] = 0
+	}
+	s.settleConfig(ctx, m, doubtful)
+}
+
+func (s *session) settleConfig(ctx context.Context, m *gitconfig.Mirror, doubtful bool) {
+	// A write that has begun is finished.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	g, git, name := s.gitConfigs, repo.Git{Untrusted: s.writable}, strings.TrimPrefix(m.Path, s.project+"/")
+	if doubtful && s.walls.level() != Kernel {
+		undone, err := m.Distrust(ctx, git)
+		for _, c := range undone {
+			g.note("%s was set to %s in %q while the jail could write there, and was taken back; set it again if that was you", action.Printable(c.Key, 100), action.Printable(fmt.Sprintf("%q", c.Values), 200), name)
+		}
+		if err != nil {
+			g.note("the jail could write to %q for a moment, and it cannot be checked (%s); read it before you run git", name, action.Printable(err.Error(), 200))
+		}
+	}
+	if err := m.Sync(ctx, git, g.copies, g.added); err != nil {
+		g.note("what the jail set in %q is lost: %s", name, action.Printable(err.Error(), 200))
+	}
+}
+
+// finishConfigs takes the last changes, once the jail has ended.
+func (s *session) finishConfigs() {
+	for _, m := range s.gitConfigs.all {
+		s.settleConfig(context.Background(), m, m.Replaced() || s.gitConfigs.writes[m.Path] >= stillOpen)
+		var keys []string
+		for _, c := range m.Kept {
+			keys = append(keys, c.Key)
+		}
+		if keys != nil {
+			s.notice("set only inside the jail, since it could make git run something or go elsewhere: %s in %q", action.Printable(strings.Join(keys, ", "), 300), strings.TrimPrefix(m.Path, s.project+"/"))
+		}
+	}
+	for _, text := range s.gitConfigs.troubles {
+		s.warn("%s", text)
+	}
+}

@@ -1,0 +1,119 @@
+package sandbox
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/nemesis-sandbox/nemesis/enforce/action"
+	"github.com/nemesis-sandbox/nemesis/enforce/grant"
+	"github.com/nemesis-sandbox/nemesis/enforce/policy"
+	"github.com/nemesis-sandbox/nemesis/enforce/scan"
+	"github.com/nemesis-sandbox/nemesis/rootfs"
+	"github.com/nemesis-sandbox/nemesis/sandbox/gitconfig"
+	"github.com/nemesis-sandbox/nemesis/sandbox/shield"
+)
+
+// Mounts cover only the files that were there at launch, and fall off one that the host replaces.
+// Below kernel level, the watcher makes up for both, a moment late.
+
+// frozenAround returns the protected path that a file is, or lies in. The search of the project must have ended.
+func (s *session) frozenAround(path string) (string, bool) {
+	at := slices.IndexFunc(s.protector.found.Frozen, func(frozen string) bool { return rootfs.Within(path, frozen) })
+	if at < 0 {
+		return "", false
+	}
+	return s.protector.found.Frozen[at], true
+}
+
+// searched waits for the search, and reports whether that was finished.
+func (s *session) searched(ctx context.Context) bool {
+	select {
+	case <-s.protected:
+		return true
+	case <-ctx.Done():
+		select {
+		case <-s.protected:
+			return true
+		default:
+			return false
+		}
+	}
+}
+
+// recover covers a changed file of the project, if it needs that and has no cover.
+func (s *session) recover(ctx context.Context, name string) {
+	path, row := filepath.Join(s.project, name), policy.MatchBelow(name)
+	if s.walls.level() == Kernel || ctx.Err() != nil || strings.Contains(path, "/node_modules/") || !s.searched(ctx) {
+		return
+	}
+	if frozen, was := s.frozenAround(path); was && !slices.ContainsFunc(s.gitConfigs.all, func(m *gitconfig.Mirror) bool { return m.Path == path }) {
+		var mount unix.Statfs_t
+		if file, err := s.service.Guard.Files.Open(path); err == nil {
+			if _ = unix.Fstatfs(int(file.Fd()), &mount); file.Close() == nil && mount.Flags&unix.ST_RDONLY == 0 {
+				_ = s.jail.Apply(rootfs.Shield(s.writable, []string{frozen}, nil)) // it has ended
+			}
+		}
+	}
+	switch {
+	case slices.Contains(s.protector.found.Hidden, path):
+		s.hide(ctx, path, false)
+	case row == nil || row.Class != policy.Secret || s.service.Announced(name):
+	case row.What != "a private key" || strings.HasPrefix(filepath.Base(name), "id_"):
+		// Nothing tells who has made it. Tests and dev servers make keys of their own, and files that do not last.
+		const lasting = 300 * time.Millisecond
+		time.AfterFunc(lasting, func() { s.hide(ctx, path, true) })
+	}
+}
+
+func (s *session) hide(ctx context.Context, path string, isNew bool) {
+	if start, err := s.service.Guard.Files.Head(path, int64(len(rootfs.NoteStart))); err != nil || len(start) == 0 || string(start) == rootfs.NoteStart || ctx.Err() != nil {
+		return
+	}
+	survey := shield.NewSurvey(s.project, s.home, nil, s.granted)
+	survey.Revisit(path)
+	hidden := shield.Unpublished(ctx, survey.Secrets(), s.writable)
+	steps := slices.DeleteFunc(rootfs.Shield(s.writable, nil, hidden), func(m rootfs.Mount) bool { return m.Kind == rootfs.Pin })
+	if len(steps) > 0 && s.ignored.add(hidden) == nil && s.jail.Apply(steps) == nil && isNew {
+		s.tellUser(action.Printable(strings.TrimPrefix(path, s.project+"/"), 200) + " is a new secret, and is now hidden from the jail; --allow-read shows it")
+	}
+}
+
+// inspect finds a file that is new since launch, and that would run something outside the jail.
+func (s *session) inspect(ctx context.Context, name string, file *os.File, info os.FileInfo) scan.Signals {
+	path := filepath.Join(s.project, name)
+	if !s.searched(ctx) {
+		return nil
+	}
+	if _, was := s.frozenAround(path); was || policy.MatchBelow(name) == nil && (!strings.Contains("/"+name+"/", "/.git/") || strings.Contains(name, ".git/objects/")) && !rootfs.WithinAny(path, s.protector.found.Absent) {
+		return nil
+	}
+	content := make([]byte, min(info.Size(), 4<<20))
+	n, _ := file.ReadAt(content, 0)
+	how := shield.Runs(s.project, name, info.Mode(), content[:n])
+	// Git's config, or a link, already names these.
+	if policy.MatchBelow(name) == nil && n > 0 && rootfs.WithinAny(path, s.protector.found.Absent) && !strings.Contains("/"+name, "/.git/") {
+		how = "git or an agent is set to obey it"
+	}
+	if how == "" || s.writeGranted(path) || s.walls.level() == Kernel && !s.denials.inNewRepository(path) {
+		return nil
+	}
+	return scan.Signals{{Type: scan.RunsOnHost, Line: 1, Evidence: action.Printable(how, 100)}}
+}
+
+// writeGranted reports whether the user has named a path, or a folder of the project around it.
+func (s *session) writeGranted(path string) bool {
+	granted := slices.Clone(s.flagged.write)
+	grants, _ := s.book().List() // then it has none
+	for _, g := range grants {
+		if g.Kind == grant.Write {
+			granted = append(granted, g.Real)
+		}
+	}
+	return slices.ContainsFunc(granted, func(dir string) bool { return rootfs.Within(path, dir) && !rootfs.Within(s.project, dir) })
+}
