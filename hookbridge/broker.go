@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"strconv"
+	"strings"
 	"syscall"
 )
 
@@ -57,10 +58,7 @@ func standIn(name string, args []string) (int, error) {
 	}
 	conn := os.NewFile(uintptr(socket), "the broker")
 	dir, _ := syscall.Getwd() // then it is no repository's
-	request := strconv.Itoa(len(args)+2) + "\x00" + name + "\x00" + dir + "\x00"
-	for _, arg := range args {
-		request += arg + "\x00"
-	}
+	request := strings.Join(append([]string{strconv.Itoa(len(args) + 2), name, dir}, args...), "\x00") + "\x00"
 	if _, err := conn.WriteString(request); err != nil {
 		return 0, err
 	}

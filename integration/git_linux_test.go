@@ -114,6 +114,8 @@ func TestOnlyHarmlessConfigReachesTheHost(t *testing.T) {
 	t.Run("after the host has replaced it", func(t *testing.T) {
 		u := setUp(t)
 		l := u.live()
+		l.does("git config user.name watched")
+		eventually(t, "the config is watched", func() bool { return u.script("git config user.name").stdout == "watched\n" })
 		for _, pager := range []string{"first", "second"} {
 			u.sh("git config core.pager " + pager)
 			eventually(t, "the jail has the host's change", func() bool { return l.try("test -L .git/config; git config core.pager").stdout == pager+"\n" })

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -30,7 +29,6 @@ type gitConfigs struct {
 	added gitconfig.Added
 	// copies is open on jailCopies, and outlasts the jail.
 	copies *os.Root
-	notify *fsnotify.Watcher
 	// writes counts the changes to each real file since it was last looked at.
 	writes map[string]int
 	// troubles are for the summary.
@@ -93,50 +91,57 @@ func (g *gitConfigs) note(format string, args ...any) {
 	}
 }
 
-// watch begins before the command does, so that the host's first change is known to be the host's.
-func (g *gitConfigs) watch(view jail.View) (err error) {
-	if g.copies, err = view.OpenRoot(jailCopies); err != nil || g.all == nil {
-		return err
-	}
-	dir, err := g.copies.Open(".")
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	g.notify, _ = fsnotify.NewWatcher() // then it looks every second
-	for _, m := range g.all {
-		if err = errors.Join(err, g.copies.Chmod(m.Copy, 0o644)); g.notify != nil {
-			_, _ = g.notify.Add(filepath.Dir(m.Path)), g.notify.Add(fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Dir(m.Copy)))
-		}
+func (g *gitConfigs) open(view jail.View) (err error) {
+	g.copies, err = view.OpenRoot(jailCopies)
+	for i := 0; err == nil && i < len(g.all); i++ {
+		err = g.copies.Chmod(g.all[i].Copy, 0o644)
 	}
 	return err
 }
 
-// followConfigs keeps each pair in step until ctx ends.
+// followConfigs keeps each pair in step until ctx ends. It leaves a command's first moments alone, since closing
+// a watch takes the kernel longer than a short command runs.
 func (s *session) followConfigs(ctx context.Context) {
+	select {
+	case <-time.After(25 * time.Millisecond):
+	case <-ctx.Done():
+		return
+	}
 	var events <-chan fsnotify.Event
 	var failures <-chan error
 	look := time.Tick(time.Second) // in case the kernel has no watches left, or drops events
-	if notify := s.gitConfigs.notify; notify != nil {
+	if notify, err := fsnotify.NewWatcher(); err == nil {
 		defer func() { go notify.Close() }()
 		events, failures = notify.Events, notify.Errors
+		s.gitConfigs.watch(notify)
 	}
 	for writes := s.gitConfigs.writes; ; {
+		for _, m := range s.gitConfigs.all {
+			s.syncConfig(ctx, m, writes, events)
+		}
 		for changed := false; !changed; {
 			select {
 			case event := <-events:
 				changed = countWrite(writes, event)
-			case <-failures:
-				changed = true
+			case err := <-failures:
+				changed = err != nil
 			case <-look:
 				changed = true
 			case <-ctx.Done():
 				return
 			}
 		}
-		for _, m := range s.gitConfigs.all {
-			s.syncConfig(ctx, m, writes, events)
-		}
+	}
+}
+
+func (g *gitConfigs) watch(notify *fsnotify.Watcher) {
+	dir, err := g.copies.Open(".")
+	if err != nil {
+		return
+	}
+	defer dir.Close()
+	for _, m := range g.all {
+		_, _ = notify.Add(filepath.Dir(m.Path)), notify.Add(fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Dir(m.Copy)))
 	}
 }
 

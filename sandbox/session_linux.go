@@ -246,7 +246,7 @@ func (s *session) serve(ctx context.Context, ready jail.Ready) error {
 		Dir:  s.dir, Policy: (&policy.Loader{Dirs: s.dirs}).Load, Ready: s.protected,
 	}
 	s.service.Guard.Hooks = func() []string { return s.hookFiles }
-	err = cmp.Or(s.gitConfigs.watch(jail.View{Root: ready.Root}), s.serveBrokers(ctx, socketAt(hookbridge.BrokerSocket)))
+	err = cmp.Or(s.gitConfigs.open(jail.View{Root: ready.Root}), s.serveBrokers(ctx, socketAt(hookbridge.BrokerSocket)))
 	go s.service.Serve(ctx, listener)
 	return err
 }

@@ -73,11 +73,13 @@ func listGrants(cmd *cobra.Command, asJSON bool) error {
 func reportGrants(cmd *cobra.Command, changed sandbox.Changed, removed, asJSON bool) error {
 	printRows(cmd, changed.Grants, asJSON, "", func(g grant.Grant) []string {
 		text := fmt.Sprintf("%s %s %s for %s", map[bool]string{false: "allowed", true: "removed"}[removed], g.Kind, g.Value, changed.Project)
-		if changed.Running > 0 && g.IsPath() {
+		switch {
+		case changed.Running == 0:
+		case g.IsPath():
 			text += ", from the next session; the kernel's rules by name follow it at once"
-		} else if changed.Running > 0 && (g.Kind == grant.Token || g.Kind == grant.Access) {
+		case g.Kind == grant.Token || g.Kind == grant.Access:
 			text += ", from the next session"
-		} else if changed.Running > 0 {
+		default:
 			text += ", also in " + count(changed.Running, "running session")
 		}
 		if g.Kind == grant.Access && !removed {

@@ -64,11 +64,11 @@ func Vet(changes []Change, host repo.Config, added []string) (passed, kept []Cha
 	}
 	for _, urls := range []bool{true, false} {
 		for _, c := range changes {
-			if strings.HasSuffix(c.Key, ".url") != urls {
-				continue
-			} else if urls && mayAddress(c, host, added) || !urls && maySet(c, host, has) {
+			switch {
+			case strings.HasSuffix(c.Key, ".url") != urls:
+			case urls && mayAddress(c, host, added), !urls && maySet(c, host, has):
 				passed = append(passed, c)
-			} else {
+			default:
 				kept = append(kept, c)
 			}
 		}

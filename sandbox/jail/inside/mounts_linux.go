@@ -122,14 +122,14 @@ func (m *mounter) step(step rootfs.Mount) error {
 	case rootfs.Hide:
 		return m.hide(step)
 	case rootfs.Freeze:
-		tree, err := m.clone(step.Path, readOnlyAttr)
+		tree, err := m.clone(step.Path)
 		return m.attach(tree, err, step, false)
 	case rootfs.Redirect:
 		link := rootfs.Mount{Kind: rootfs.Link, Path: notes + "/" + uniqueSuffix(), Source: step.Source}
 		if err := m.step(link); err != nil {
 			return err
 		}
-		tree, err := m.clone(link.Path, readOnlyAttr)
+		tree, err := m.clone(link.Path)
 		return m.attach(tree, err, step, false)
 	case rootfs.Pin:
 		return m.pin(step.Path)
@@ -139,14 +139,14 @@ func (m *mounter) step(step rootfs.Mount) error {
 
 func (m *mounter) open(path string) (int, error) { return kernel.OpenExact(m.root, "."+path) }
 
-// clone copies the mounts at a path in the jail.
-func (m *mounter) clone(path string, attributes uint64) (int, error) {
+// clone copies the mounts at a path in the jail, read-only.
+func (m *mounter) clone(path string) (int, error) {
 	source, err := m.open(path)
 	if err != nil {
 		return -1, err
 	}
 	defer unix.Close(source)
-	return kernel.CloneTree(source, attributes)
+	return kernel.CloneTree(source, readOnlyAttr)
 }
 
 func (m *mounter) bind(step rootfs.Mount, attributes uint64) error {
@@ -196,7 +196,7 @@ func (m *mounter) hide(step rootfs.Mount) error {
 	if err := m.step(rootfs.Mount{Kind: rootfs.File, Path: note, Content: step.Content}); err != nil {
 		return fmt.Errorf("write a note: %v", err) //nolint:errorlint // must not pass for a file that has gone
 	}
-	tree, err := m.clone(note, readOnlyAttr)
+	tree, err := m.clone(note)
 	if err != nil {
 		return fmt.Errorf("mount a note: %v", err) //nolint:errorlint // as above
 	}
@@ -210,7 +210,7 @@ func (m *mounter) hide(step rootfs.Mount) error {
 // itself would make `git mv` into the folder fail with EXDEV.
 func (m *mounter) pin(path string) error {
 	for range 2 {
-		tree, err := m.clone(path, readOnlyAttr)
+		tree, err := m.clone(path)
 		if err := m.attach(tree, err, rootfs.Mount{Path: pins}, true); err != nil {
 			return err
 		}
