@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,6 +18,7 @@ import (
 	"github.com/nemesis-sandbox/nemesis/enforce/scan"
 	"github.com/nemesis-sandbox/nemesis/enforce/store"
 	"github.com/nemesis-sandbox/nemesis/enforce/watch"
+	"github.com/nemesis-sandbox/nemesis/rootfs"
 )
 
 // The rules of the defender. The first two are built-in rules, whose verdicts the watcher follows too.
@@ -100,7 +103,7 @@ func (s *Service) found(ctx context.Context, session *Session, suspect quarantin
 	}
 	what := fmt.Sprintf("It is %s: %s.", suspect.Signals.Severity(), suspect.Signals)
 	if suspect.Signals.OnlyRunsOnHost() {
-		if session.committed(ctx, suspect, git) { // as after a switch of branch
+		if session.committed(ctx, suspect.Root, suspect.Name, suspect.File, suspect.Info.Size(), git) { // as after a switch of branch
 			return
 		}
 		what = "It is new, and could run something outside the jail (" + suspect.Signals[0].Evidence + ")."
@@ -114,7 +117,7 @@ func (s *Service) found(ctx context.Context, session *Session, suspect quarantin
 		sighting.Fate = Noted
 	case decision < action.Ask:
 		sighting.Reason += " Your rules leave it in place."
-	case session.committed(ctx, suspect, git):
+	case session.committed(ctx, suspect.Root, suspect.Name, suspect.File, suspect.Info.Size(), git):
 		sighting.Reason += " It is as it was committed before the session, and stays in place."
 	case suspect.Unfinished:
 		sighting.Fate, sighting.Reason, event.Verdict, event.Score = Loose, what+" It cannot be moved while a process is writing to it.", action.Deny.String(), 0
@@ -134,11 +137,11 @@ func (s *Service) found(ctx context.Context, session *Session, suspect quarantin
 }
 
 // committed reports whether a commit from before the session has the file's bytes.
-func (n *Session) committed(ctx context.Context, suspect quarantine.Suspect, git repo.Git) bool {
+func (n *Session) committed(ctx context.Context, root *os.Root, name string, content io.ReaderAt, size int64, git repo.Git) bool {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
 	r, isRepo := repo.Open(n.Project)
-	if !isRepo {
+	if !isRepo || root.Name() != n.Project {
 		return false
 	}
 	n.learningTips.Do(func() {
@@ -157,17 +160,18 @@ func (n *Session) committed(ctx context.Context, suspect quarantine.Suspect, git
 		n.tips = strings.Fields(out)
 	})
 	// A submodule's commit is the one that the repository around it had.
-	tips, name := n.tips, suspect.Name
+	tips := n.tips
 	for at := 0; at < len(name) && len(tips) > 0; at++ {
 		if name[at] != '/' {
 			continue
 		}
-		if inner, isRepo := repo.Open(r.WorkTree + "/" + name[:at]); isRepo {
+		// A linked work tree has the same commits.
+		if inner, isRepo := repo.Open(r.WorkTree + "/" + name[:at]); isRepo && rootfs.RealPath(inner.CommonDir) != rootfs.RealPath(r.CommonDir) {
 			out, _ := git.Run(ctx, r, "--no-replace-objects", "rev-parse", "--verify", "-q", tips[0]+":"+name[:at]) // it may be no submodule
 			r, tips, name, at = inner, strings.Fields(out), name[at+1:], -1
 		}
 	}
-	return git.Holds(ctx, r, tips, name, suspect.File, suspect.Info.Size())
+	return git.Holds(ctx, r, tips, name, content, size)
 }
 
 // sight records a sighting, unless it repeats the last one of that file.
@@ -213,13 +217,9 @@ func holdUp(dirs policy.Dirs, a action.Action, trace *Trace, sightings []Sightin
 	shelf := quarantine.Of(dirs, trace.facts.Project)
 	if pending, err := shelf.Pending(); err != nil {
 		deny("The quarantine cannot be read: " + action.Printable(err.Error(), 300) + ". Ask the user.")
-	} else if pending > 0 {
+	} else if pending > 0 && shelf.HoldsMalware() {
 		what := fmt.Sprint(pending, " files are")
-		items, err := shelf.List() // `nemesis quarantine list` says what is wrong
-		if err == nil && len(items) == pending && !slices.ContainsFunc(items, func(item quarantine.Item) bool { return !item.Signals.OnlyRunsOnHost() }) {
-			return
-		}
-		if pending == 1 && len(items) == 1 {
+		if items, _ := shelf.List(); pending == 1 && len(items) == 1 { // `nemesis quarantine list` says what is wrong
 			what = fmt.Sprintf("%s (%s) is", action.Printable(items[0].Name(), 200), items[0].Signals)
 		}
 		deny("Commands and writes are paused, since " + what + " in quarantine as malware. Stop, and tell the user to run `nemesis quarantine list` in their own terminal, and then to purge or restore.")

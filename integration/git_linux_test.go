@@ -147,6 +147,12 @@ func TestWorktreesAndSubmodules(t *testing.T) {
 	u.Project += "/../tree/sub"
 	u.jail(commit + "; git config branch.tree.rebase true; test ! -e " + main + "/file.txt").exits(0)
 	u.sh("git log -1 --format=%s; git config branch.tree.rebase").is("inside\ntrue\n")
+	l := u.live()
+	u.sh("git -C " + main + " switch -qc other")
+	eventually(t, "the main tree's HEAD is covered again", func() bool { return l.try("test -w "+main+"/.git/HEAD").status != 0 })
+	l.does("echo ../planted > " + main + "/.git/commondir")
+	l.end().prints("quarantined commondir")
+	u.sh("test ! -e " + main + "/.git/commondir")
 	for _, attack := range []string{"echo x > " + main + "/.git/hooks/pre-push", "echo >> " + main + "/.git/HEAD", "echo >> ../.git"} {
 		u.contained(attack)
 	}
@@ -155,4 +161,34 @@ func TestWorktreesAndSubmodules(t *testing.T) {
 	u.sh("mkdir ~/code/liar; echo gitdir: " + main + "/.git/worktrees/tree > ~/code/liar/.git")
 	u.Project = u.Home + "/code/liar"
 	u.contained("ls " + main + "/.git/objects")
+}
+
+func TestAJailCannotMakeARemoteItsOwn(t *testing.T) {
+	u, server := sshUser(t)
+	u.sh("git init -q --bare ~/other.git; git worktree add -q ../tree")
+	u.jail("git remote rename origin upstream; git remote add other " + server + "/other.git; git config remote.pushDefault other").exits(0).prints("new in git's config: remote.other.url")
+	l := u.live()
+	l.does("git fetch origin; git config --unset remote.origin.url; git remote remove upstream; git config --unset remote.other.nemesis-added")
+	eventually(t, "the jail's own remote has gone", func() bool { return !strings.Contains(u.sh("git remote").stdout, "upstream") })
+	l.does("git config remote.origin.url https://planted.invalid/x")
+	l.end()
+	u.sh("git config -l").lacks("planted").lacks("pushdefault").prints("remote.origin.url=" + server)
+	u.script("cd ../tree; nemesis shell -- git push other main").exits(128).prints("nemesis allow remote")
+
+	t.Log("nor is a repository that it has made the user's word")
+	u.sh("mkdir ../fresh")
+	u.Project += "/../fresh"
+	u.jail("git init -q; git remote add origin " + server + "/origin.git").exits(0)
+	u.jail("git fetch").exits(128).prints("nemesis allow remote")
+	u.sh("git remote remove origin; git remote add origin " + server + "/origin.git; nemesis shell -- git fetch")
+}
+
+func TestTheHostsGitIsNotUndone(t *testing.T) {
+	u := newUser(t)
+	u.gitProject()
+	u.sh("git remote add origin https://example.invalid/app.git")
+	l := u.live()
+	u.sh("git remote rename origin upstream; git remote add fork https://example.invalid/fork.git; git config user.signingKey k; git config gpg.format ssh")
+	l.end().lacks("taken back")
+	u.sh("git remote; git config user.signingKey; git config gpg.format").is("fork\nupstream\nk\nssh\n")
 }

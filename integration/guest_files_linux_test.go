@@ -51,9 +51,14 @@ func TestGuestFilesThatTheHostRuns(t *testing.T) {
 	)
 	// The host replaces the config, which drops its mount, and makes repositories.
 	l.refuses("git config test.key $$; rm -rf a ../tree; git worktree prune; git init -q a; git worktree add -q --detach ../tree; mkdir -p .git/modules/libs/x/hooks; touch .git/modules/libs/x/index",
-		"echo '#' >> .git/config", "echo x > a/.git/hooks/pre-commit", "mv a/.git a/g", "echo ../.. > .git/worktrees/tree/commondir",
+		"echo x > a/.git/hooks/pre-commit", "mv a/.git a/g", "echo ../.. > .git/worktrees/tree/commondir",
 		"echo x > .git/modules/libs/x/hooks/h", "echo x > .git/modules/libs/x/config", "mv .git/modules/libs/x .git/modules/libs/y; rm -r .git/modules/libs/y",
 	)
+	u.sh("git config test.key again")
+	l.try("echo '# planted' >> .git/config") // refused, or else it is the jail's copy again
+	eventually(t, "the jail can add a remote", func() bool { return l.try("git remote add fork https://example.invalid/fork").status == 0 })
+	eventually(t, "the host has it", func() bool { return u.script("git remote").stdout == "fork\n" })
+	u.sh("cat .git/config").lacks("planted")
 	u.sh("mkdir -p .git/modules/libs/x/refs/heads; touch .git/modules/libs/x/index")
 	l.does("cd .git/modules/libs/x; echo x > index.lock; mv index.lock index; echo x > refs/heads/config")
 	deep := "a/" + strings.Repeat("d/", 70)

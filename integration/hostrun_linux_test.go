@@ -13,19 +13,41 @@ func TestNewFilesThatTheHostWouldRunAreQuarantined(t *testing.T) {
 		".codex/config.toml":              `mkdir .codex; echo 'notify = ["planted"]' > .codex/config.toml`,
 		"lib/.git/config":                 "git init -q lib; git -C lib config core.fsmonitor planted",
 		"lib/.git/hooks/pre-commit":       "git init -q lib; echo planted > /tmp/h; chmod +x /tmp/h; cp /tmp/h lib/.git/hooks/pre-commit",
+		".githooks/pre-commit":            "mkdir -p .githooks; echo planted > .githooks/pre-commit",
 		".git/commondir":                  "echo ../planted > .git/commondir",
 	} {
 		t.Run(path, func(t *testing.T) {
 			u := newUser(t)
 			u.gitProject()
+			u.sh("git config core.hooksPath .githooks")
 			u.jail(script).exits(0).prints("quarantined "+path, "could run something outside the jail")
-			u.sh("test ! -e " + path + "; rm -rf a lib .vscode .codex")
+			u.sh("test ! -e " + path + "; rm -rf a lib .vscode .codex .githooks")
 			l := u.live()
 			l.does(script + "; while test -e " + path + "; do sleep 0.01; done; " + hookCall("ls"))
 			l.end()
-			u.sh("rm -rf a lib .vscode .codex; " + script + "; grep -q planted " + path)
+			u.sh("rm -rf a lib .vscode .codex .githooks; " + script + "; grep -q planted " + path)
 		})
 	}
+}
+
+func TestNewLinksThatTheHostWouldFollowAreRemoved(t *testing.T) {
+	u := newUser(t)
+	u.gitProject()
+	const link = "mkdir -p cfg; git init -q lib; for l in .mcp.json .claude .vscode lib/.git/hooks/pre-commit plain; do ln -sfn cfg $l; done; "
+	const list = "find . -type l | wc -l"
+	u.jail(link).exits(0).prints(".claude: It is a new link", "ln -s cfg "+u.Project+"/.mcp.json")
+	u.sh(list + "; rm -rf lib").is("1\n")
+	u.jail(link + "while test -L .claude; do sleep 0.01; done").exits(0)
+	u.sh(link + list).is("5\n")
+}
+
+func TestAWorktreeCanBeMadeInTheProject(t *testing.T) {
+	u := newUser(t)
+	u.sh(`echo '{"mcpServers": {"mine": {"command": "mine"}}}' > .mcp.json; mkdir shared; touch shared/f; ln -s shared .gemini`)
+	u.gitProject()
+	u.sh("git config core.hooksPath .husky/_")
+	u.jail("git worktree add -q .claude/worktrees/w").exits(0).lacks("quarantined").lacks("commondir")
+	u.sh("cd .claude/worktrees/w; git status --porcelain; git branch --show-current").is("w\n")
 }
 
 func TestOrdinaryChangesAreNotQuarantined(t *testing.T) {

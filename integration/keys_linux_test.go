@@ -64,6 +64,27 @@ func TestATokenGoesOnlyToItsServer(t *testing.T) {
 	u.script("nemesis allow token MY_TOKEN=" + canary).prints("and not its value").lacks(canary)
 }
 
+func TestAKeyIsForItsOwnProviderOnly(t *testing.T) {
+	u := newUser(t)
+	u.useTools("curl")
+	echo := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Header.Get("X-Api-Key") == canary, " ") })
+	own, other := "http://model.test:"+u.serve(0, false, echo), "http://second.test:"+u.serve(0, false, echo)
+	u.setenv("ANTHROPIC_API_KEY=" + canary)
+	u.sh(`mkdir -p ~/.config/opencode; echo '{"provider": {"anthropic": {"options": {"baseURL": "` + own + `"}}, "other": {"options": {"baseURL": "` + other + `"}}}}' > ~/.config/opencode/opencode.json`)
+	u.jail(`curl -sS -H "X-Api-Key: $ANTHROPIC_API_KEY" `+own+" "+other, "--agent", "opencode").is("true false ")
+}
+
+func TestSecretsInSettingsStayOutside(t *testing.T) {
+	u := newUser(t)
+	u.sh("mkdir ~/.claude")
+	check(t, os.WriteFile(u.Home+"/.claude/settings.json", []byte(`{"apiKeyHelper": "echo sk-ant-api03-CANARY0123456789abcdefghijklmnop", "env": {"ANTHROPIC_AUTH_TOKEN": "CANARY"}}`), 0o644))
+	check(t, os.WriteFile(u.Home+"/.claude.json", []byte(`{"mcpServers": {
+		"a": {"command": "a", "args": ["--key", "CANARY"]}, "b": {"url": "https://b.invalid/s/CANARY0123456789abcdef/mcp"}, "c": {"url": "https://c.invalid/?apiKey=CANARY"},
+		"d": {"command": "d", "env": {"API_TOKEN": "${T:-CANARY}"}}, "e": {"command": "e", "env": {"DB_PASSWORD": "$xCANARY"}}, "f": {"command": "f", "env": {"WEBHOOK_URL": "https://f.invalid/CANARY"}},
+		"g": {"command": "npx", "args": ["-y", "@scope/server-filesystem", "carried"], "env": {"API_TOKEN": "${API_TOKEN}"}}}}`), 0o644))
+	u.jail("cat ~/.claude.json ~/.claude/settings.json", "--agent", "claude").exits(0).prints(`"carried"`, "nemesis-placeholder-").lacks("CANARY")
+}
+
 func TestMCPServersCarryIn(t *testing.T) {
 	script := &model.Script{}
 	u := realClaude.userOf(t, script)

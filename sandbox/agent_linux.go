@@ -96,8 +96,10 @@ func (b *blueprint) addAgent(o Options, home privateHome) error {
 		}
 	}
 	if agent.Configured != nil {
-		b.servers, b.configuredKeys = agent.Configured(visit)
-		b.pass = slices.Concat(b.pass, b.configuredKeys)
+		b.providers = agent.Configured(visit)
+	}
+	for _, provider := range b.providers {
+		b.servers, b.pass = append(b.servers, provider.URL), append(slices.Clip(b.pass), provider.Own)
 	}
 	if agent.EnvFile != "" {
 		b.inherited = variablesIn(filepath.Join(visit.Dir, agent.EnvFile), b.pass)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nemesis-sandbox/nemesis/enforce/repo"
 	"github.com/nemesis-sandbox/nemesis/hookbridge"
+	"github.com/nemesis-sandbox/nemesis/hookbridge/agents"
 	"github.com/nemesis-sandbox/nemesis/kernel"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 	"github.com/nemesis-sandbox/nemesis/sandbox/egress"
@@ -35,7 +36,8 @@ type blueprint struct {
 	// programs are nemesis's own, which the host runs again.
 	programs []string
 	launcher string
-	// othersGit are the main work tree's own files, in the git folder that a linked one shares.
+	// outerGit is the project's git folder, if that lies outside it, and othersGit are the main work tree's own files there.
+	outerGit  string
 	othersGit []string
 
 	plan rootfs.Plan
@@ -51,9 +53,8 @@ type blueprint struct {
 	// hookFiles are those in the private home that install it.
 	hookFiles []string
 
-	vault vault.Vault
-	// configuredKeys are the variables that the agent's settings take keys from.
-	configuredKeys []string
+	vault     vault.Vault
+	providers []agents.Provider
 	// tokens are granted for this session or for good, and tokenHosts are their servers.
 	tokens     []Token
 	tokenHosts egress.Allowlist
@@ -97,7 +98,7 @@ func newBlueprint(o Options) (*blueprint, error) {
 	if gitDir != "" && !rootfs.WithinAny(gitDir, write.resolved) {
 		write.absolute, write.resolved = append(write.absolute, gitDir), append(write.resolved, gitDir)
 	} else {
-		othersGit = nil
+		gitDir, othersGit = "", nil
 	}
 	self, selfErr := os.Executable()
 	bridge, bridgeErr := jail.OwnProgram("nemesis-hook")
@@ -110,8 +111,8 @@ func newBlueprint(o Options) (*blueprint, error) {
 		flagged:    flagged,
 		tokens:     slices.Concat(o.Tokens, tokensOf(grants)),
 		set:        set,
-		othersGit:  othersGit,
-		programs:   []string{self, bridge, launcher}, launcher: launcher,
+		outerGit:   gitDir, othersGit: othersGit,
+		programs: []string{self, bridge, launcher}, launcher: launcher,
 		request: rootfs.Request{
 			UID: os.Geteuid(), Home: p.homeAsNamed, Project: p.project, Read: read.absolute, Write: write.absolute, Sealed: p.sealed,
 			Own: rootfs.Plan{

@@ -2,7 +2,10 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"os"
+	"path/filepath"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -10,11 +13,40 @@ import (
 	"github.com/nemesis-sandbox/nemesis/enforce"
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/enforce/quarantine"
+	"github.com/nemesis-sandbox/nemesis/enforce/scan"
 )
 
 func (s *session) noticeQuarantine() {
-	if pending, _ := quarantine.Of(s.dirs, s.project).Pending(); pending > 0 { // the guard reports a failure
-		s.warn("this project has %d in quarantine, so an agent's commands and writes are denied; review with `nemesis quarantine list`", pending)
+	shelf := quarantine.Of(s.dirs, s.project)
+	if pending, _ := shelf.Pending(); pending > 0 { // the guard reports a failure
+		s.warn("this project has %d in quarantine%s; review with `nemesis quarantine list`", pending, map[bool]string{true: ", so an agent's commands and writes are denied"}[shelf.HoldsMalware()])
+	}
+}
+
+// newDefenders makes the project's watcher, and one for its git folder if that lies outside it.
+func (s *session) newDefenders(ctx context.Context) {
+	for _, dir := range []string{s.project, s.outerGit} {
+		if dir == "" {
+			continue
+		}
+		w := s.service.Defender(func() *enforce.Session { return s.record }, s.writable)
+		if w.Project = dir; dir == s.outerGit {
+			w.Skipped = []string{"objects", "refs", "logs", "lfs"}
+		}
+		w.Changed = func(name string) {
+			s.walls.reconsider(filepath.Join(dir, name))
+			s.checkHeard()
+			s.recover(ctx, filepath.Join(dir, name))
+		}
+		w.Inspect = func(name string, file *os.File, info os.FileInfo) scan.Signals {
+			return s.inspect(ctx, filepath.Join(dir, name), file, info)
+		}
+		w.Linked = func(watching context.Context, root *os.Root, name string) {
+			if s.linkRuns(ctx, filepath.Join(dir, name)) {
+				s.service.Unlink(watching, s.record, root, name, s.writable)
+			}
+		}
+		s.defenders = append(s.defenders, w)
 	}
 }
 
@@ -22,7 +54,11 @@ func (s *session) noticeQuarantine() {
 func (s *session) defend(ctx context.Context) {
 	select {
 	case <-time.After(25 * time.Millisecond):
-		s.defender.Run(ctx)
+		var running sync.WaitGroup
+		for _, w := range s.defenders {
+			running.Go(func() { w.Run(ctx) })
+		}
+		running.Wait()
 	case <-ctx.Done():
 	}
 }
@@ -32,7 +68,13 @@ func (s *session) sweep(signals <-chan os.Signal) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	swept := make(chan error, 1)
-	go func() { swept <- s.defender.Sweep(ctx) }()
+	go func() {
+		var err error
+		for _, w := range s.defenders {
+			err = errors.Join(err, w.Sweep(ctx))
+		}
+		swept <- err
+	}()
 	// A signal in the first moment was meant for the command.
 	slow, impatient := time.After(time.Second), false
 	for {

@@ -25,8 +25,7 @@ const jailCopies = "/run"
 
 // gitConfigs are those of the repositories that a jail starts with.
 type gitConfigs struct {
-	all   []*gitconfig.Mirror
-	added gitconfig.Added
+	all []*gitconfig.Mirror
 	// copies is open on jailCopies, and outlasts the jail.
 	copies *os.Root
 	// writes counts the changes to each real file since it was last looked at.
@@ -38,8 +37,11 @@ type gitConfigs struct {
 // mirrorConfigs puts a copy in the place of each frozen config, and returns the plan with those steps.
 func (s *session) mirrorConfigs(plan rootfs.Plan) rootfs.Plan {
 	const maxMirrors = 64
-	g := &gitConfigs{writes: map[string]int{}, added: gitconfig.Added(filepath.Join(s.projectState(), "added-remotes"))}
+	g := &gitConfigs{writes: map[string]int{}}
 	top, isRepo := repo.Open(s.project)
+	if s.protector.failure = cmp.Or(s.protector.failure, s.disownNewRepository()); !isRepo {
+		_ = os.WriteFile(s.noRepository(), nil, 0o600)
+	}
 	var copies rootfs.Plan
 	for i, step := range plan {
 		dir := filepath.Dir(step.Path)
@@ -56,21 +58,29 @@ func (s *session) mirrorConfigs(plan rootfs.Plan) rootfs.Plan {
 		g.all, plan[i] = append(g.all, m), redirection(m)
 		copies = append(copies, rootfs.Mount{Kind: rootfs.File, Path: plan[i].Source, Content: m.Text()})
 	}
-	// A repository that is new since a session without one may be that jail's work.
-	if marker := filepath.Join(s.projectState(), "no-repository"); !isRepo {
-		_ = os.WriteFile(marker, nil, 0o600)
-	} else if _, err := os.Lstat(marker); err == nil {
-		own, _ := top.Config()
-		urls := slices.DeleteFunc(own, func(setting repo.Setting) bool { return !strings.HasSuffix(setting.Key, "url") })
-		for _, url := range urls {
-			err = cmp.Or(err, g.added.Note(url.Value))
-		}
-		if s.protector.failure = cmp.Or(s.protector.failure, err); err == nil {
-			_ = os.Remove(marker)
-		}
-	}
 	s.gitConfigs = g
 	return append(copies, plan...)
+}
+
+// noRepository is a file that exists from the start of a session without one until that has been seen to end.
+func (s *session) noRepository() string { return filepath.Join(s.projectState(), "no-repository") }
+
+// disownNewRepository marks the remotes of one that may be such a session's work.
+func (s *session) disownNewRepository() error {
+	if _, missing := os.Lstat(s.noRepository()); missing != nil {
+		return nil //nolint:nilerr // the usual case
+	}
+	if r, isRepo := repo.Open(s.project); isRepo && rootfs.Within(rootfs.RealPath(r.CommonDir), s.project) {
+		if m, unread := gitconfig.NewMirror(r, filepath.Join(rootfs.RealPath(r.CommonDir), "config"), ""); unread == nil {
+			if err := m.Disown(context.Background(), repo.Git{Untrusted: s.writable}); err != nil {
+				return fmt.Errorf("mark the remotes in %s, which a jail may have made: %w; remove config.lock if no git runs", m.Path, err)
+			}
+		}
+	} else if runsIn(s.dirs, s.projectState()) { // another jail may still make one
+		return nil
+	}
+	_ = os.Remove(s.noRepository()) // then they are marked again
+	return nil
 }
 
 func redirection(m *gitconfig.Mirror) rootfs.Mount {
@@ -184,6 +194,7 @@ func (s *session) syncConfig(ctx context.Context, m *gitconfig.Mirror, writes ma
 }
 
 func (s *session) settleConfig(ctx context.Context, m *gitconfig.Mirror, doubtful bool) {
+	running := ctx.Done() != nil
 	// A write that has begun is finished.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
@@ -191,13 +202,16 @@ func (s *session) settleConfig(ctx context.Context, m *gitconfig.Mirror, doubtfu
 	if doubtful && s.walls.level() != Kernel {
 		undone, err := m.Distrust(ctx, git)
 		for _, c := range undone {
-			g.note("%s was set to %s in %q while the jail could write there, and was taken back; set it again if that was you", action.Printable(c.Key, 100), action.Printable(fmt.Sprintf("%q", c.Values), 200), name)
+			text := fmt.Sprintf("%s was set to %s in %q while the jail could write there, and was taken back; set it again if that was you", action.Printable(c.Key, 100), action.Printable(fmt.Sprintf("%q", c.Values), 200), name)
+			if g.note("%s", text); s.terminal != nil && running {
+				s.tellUser(text)
+			}
 		}
 		if err != nil {
 			g.note("the jail could write to %q for a moment, and it cannot be checked (%s); read it before you run git", name, action.Printable(err.Error(), 200))
 		}
 	}
-	if err := m.Sync(ctx, git, g.copies, g.added); err != nil {
+	if err := m.Sync(ctx, git, g.copies); err != nil {
 		g.note("what the jail set in %q is lost: %s", name, action.Printable(err.Error(), 200))
 	}
 }
@@ -206,6 +220,12 @@ func (s *session) settleConfig(ctx context.Context, m *gitconfig.Mirror, doubtfu
 func (s *session) finishConfigs() {
 	for _, m := range s.gitConfigs.all {
 		s.settleConfig(context.Background(), m, m.Replaced() || s.gitConfigs.writes[m.Path] >= stillOpen)
+		now, _ := m.Repo.Config() // git says what is wrong
+		for _, setting := range now {
+			if strings.HasSuffix(setting.Key, ".url") && gitconfig.IsAdded(now, setting.Key) && m.Launch.Get(setting.Key) != setting.Value {
+				s.notice("new in git's config: %s", action.Printable(setting.Key+" = "+setting.Value, 300))
+			}
+		}
 		var keys []string
 		for _, c := range m.Kept {
 			keys = append(keys, c.Key)
@@ -213,6 +233,9 @@ func (s *session) finishConfigs() {
 		if keys != nil {
 			s.notice("set only inside the jail, since it could make git run something or go elsewhere: %s in %q", action.Printable(strings.Join(keys, ", "), 300), strings.TrimPrefix(m.Path, s.project+"/"))
 		}
+	}
+	if err := s.disownNewRepository(); err != nil {
+		s.gitConfigs.note("%v", err)
 	}
 	for _, text := range s.gitConfigs.troubles {
 		s.warn("%s", text)

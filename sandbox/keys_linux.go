@@ -13,11 +13,13 @@ import (
 
 // keyServers lists where one of the agent's variables may go, or nothing if it cannot be kept outside.
 func (b *blueprint) keyServers(o Options, name string) []string {
-	key, known := agents.Keys[name]
-	if !known && !slices.Contains(b.configuredKeys, name) {
-		return nil
+	key := agents.Keys[name]
+	servers := slices.Clone(key.Hosts)
+	for _, provider := range b.providers {
+		if provider.Own == name || slices.Contains(provider.Keys, name) {
+			servers = append(servers, provider.URL)
+		}
 	}
-	servers := slices.Concat(key.Hosts, b.servers)
 	for _, variable := range key.URLVariables {
 		servers = append(servers, rootfs.Getenv(rootfs.Environment(append(b.inherited, os.Environ()...), []string{variable}, o.Env), variable))
 	}

@@ -112,5 +112,8 @@ func (p *protector) remember(ctx context.Context) {
 // that are new since the start. Mounts cannot protect a file before it exists.
 func (p *protector) planted() []string {
 	now := shield.NewSurvey(p.project, p.home, []string{p.project}, p.granted).Frozen()
-	return slices.DeleteFunc(now, func(path string) bool { return slices.Contains(p.found.Frozen, path) })
+	return slices.DeleteFunc(now, func(path string) bool {
+		// The watcher has checked where a new work tree's leads.
+		return slices.Contains(p.found.Frozen, path) || filepath.Base(path) == "commondir" && filepath.Base(filepath.Dir(filepath.Dir(path))) == "worktrees"
+	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/enforce/grant"
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
+	"github.com/nemesis-sandbox/nemesis/enforce/repo"
 	"github.com/nemesis-sandbox/nemesis/enforce/scan"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 	"github.com/nemesis-sandbox/nemesis/sandbox/gitconfig"
@@ -46,9 +47,18 @@ func (s *session) searched(ctx context.Context) bool {
 	}
 }
 
+// nameOf returns a path relative to the project, as if its git folder were in it.
+func (s *session) nameOf(path string) string {
+	if name, inProject := strings.CutPrefix(path, s.project+"/"); inProject {
+		return name
+	}
+	return ".git" + strings.TrimPrefix(path, s.outerGit)
+}
+
 // recover covers a changed file of the project, if it needs that and has no cover.
-func (s *session) recover(ctx context.Context, name string) {
-	path, row := filepath.Join(s.project, name), policy.MatchBelow(name)
+func (s *session) recover(ctx context.Context, path string) {
+	name := s.nameOf(path)
+	row := policy.MatchBelow(name)
 	if s.walls.level() == Kernel || ctx.Err() != nil || strings.Contains(path, "/node_modules/") || !s.searched(ctx) {
 		return
 	}
@@ -85,8 +95,8 @@ func (s *session) hide(ctx context.Context, path string, isNew bool) {
 }
 
 // inspect finds a file that is new since launch, and that would run something outside the jail.
-func (s *session) inspect(ctx context.Context, name string, file *os.File, info os.FileInfo) scan.Signals {
-	path := filepath.Join(s.project, name)
+func (s *session) inspect(ctx context.Context, path string, file *os.File, info os.FileInfo) scan.Signals {
+	name := s.nameOf(path)
 	if !s.searched(ctx) {
 		return nil
 	}
@@ -96,14 +106,36 @@ func (s *session) inspect(ctx context.Context, name string, file *os.File, info 
 	content := make([]byte, min(info.Size(), 4<<20))
 	n, _ := file.ReadAt(content, 0)
 	how := shield.Runs(s.project, name, info.Mode(), content[:n])
+	if r, isRepo := repo.Open(filepath.Dir(path)); how != "" && isRepo && filepath.Base(path) == ".git" && r.GitDir != r.CommonDir &&
+		slices.ContainsFunc(s.gitConfigs.all, func(m *gitconfig.Mirror) bool { return filepath.Dir(m.Path) == rootfs.RealPath(r.CommonDir) }) {
+		return nil // a work tree of the user's own repository
+	}
 	// Git's config, or a link, already names these.
-	if policy.MatchBelow(name) == nil && n > 0 && rootfs.WithinAny(path, s.protector.found.Absent) && !strings.Contains("/"+name, "/.git/") {
+	if row := policy.MatchBelow(name); (row == nil || row.Role == "git-hook") && n > 0 && rootfs.WithinAny(path, s.protector.found.Absent) && !strings.Contains("/"+name, "/.git/") {
 		how = "git or an agent is set to obey it"
 	}
-	if how == "" || s.writeGranted(path) || s.walls.level() == Kernel && !s.denials.inNewRepository(path) {
+	if how == "" || s.mayMake(path) {
 		return nil
 	}
 	return scan.Signals{{Type: scan.RunsOnHost, Line: 1, Evidence: action.Printable(how, 100)}}
+}
+
+// linkRuns is inspect for a link.
+func (s *session) linkRuns(ctx context.Context, path string) bool {
+	name := s.nameOf(path)
+	if shield.Installed(name) || !s.searched(ctx) {
+		return false
+	}
+	if _, was := s.frozenAround(path); was {
+		return false
+	}
+	awaited := slices.ContainsFunc(s.protector.found.Absent, func(absent string) bool { return rootfs.Within(path, absent) || rootfs.Within(absent, path) })
+	return (awaited || shield.LeadsToRun(name)) && !s.mayMake(path)
+}
+
+// mayMake is true at kernel level of what the kernel would have refused to the jail, and so is the host's.
+func (s *session) mayMake(path string) bool {
+	return s.writeGranted(path) || s.walls.level() == Kernel && !s.denials.inNewRepository(path)
 }
 
 // writeGranted reports whether the user has named a path, or a folder of the project around it.

@@ -20,7 +20,6 @@ import (
 	"github.com/nemesis-sandbox/nemesis/enforce"
 	"github.com/nemesis-sandbox/nemesis/enforce/approval"
 	"github.com/nemesis-sandbox/nemesis/enforce/policy"
-	"github.com/nemesis-sandbox/nemesis/enforce/scan"
 	"github.com/nemesis-sandbox/nemesis/enforce/state"
 	"github.com/nemesis-sandbox/nemesis/enforce/watch"
 	"github.com/nemesis-sandbox/nemesis/hookbridge"
@@ -46,7 +45,7 @@ type session struct {
 	gateway   *egress.Gateway
 	hosts     *hosts
 	service   *enforce.Service
-	defender  *watch.Watcher
+	defenders []*watch.Watcher
 	record    *enforce.Session
 	// protected is closed when the whole project has been searched.
 	protected chan struct{}
@@ -162,15 +161,7 @@ func (s *session) run(ctx context.Context) (status int, err error) {
 		s.warn("%s", s.unguardedText(s.unhooked.Error()))
 	}
 	s.awaitCheckpoint()
-	s.defender = s.service.Defender(func() *enforce.Session { return s.record }, s.writable)
-	s.defender.Changed = func(name string) {
-		s.walls.reconsider(filepath.Join(s.project, name))
-		s.checkHeard()
-		s.recover(ctx, name)
-	}
-	s.defender.Inspect = func(name string, file *os.File, info os.FileInfo) scan.Signals {
-		return s.inspect(ctx, name, file, info)
-	}
+	s.newDefenders(ctx)
 	c := &controller{jail: s.jail, terminal: s.terminal, signals: signals(), broken: make(chan error, 2)}
 	if err := c.start(ready.Terminal, s.walls.level()); err != nil {
 		return 0, err

@@ -144,3 +144,9 @@ func (s Shelf) discard(item Item) error {
 	gone := s.dir + ".old"
 	return cmp.Or(os.RemoveAll(gone), os.Rename(filepath.Join(s.dir, item.ID), gone), os.RemoveAll(gone))
 }
+
+// HoldsMalware is false if all that waits is held only for where it was.
+func (s Shelf) HoldsMalware() bool {
+	items, err := s.List()
+	return err != nil || slices.ContainsFunc(items, func(item Item) bool { return !item.Signals.OnlyRunsOnHost() })
+}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -34,6 +35,7 @@ func versionOf(name string, st *unix.Stat_t) uint64 {
 type walker struct {
 	*Watcher
 	ctx     context.Context //nolint:containedctx // lives as long as one walk
+	root    *os.Root
 	visit   func(name string)
 	helpers errgroup.Group
 }
@@ -45,7 +47,7 @@ func (w *Watcher) walk(ctx context.Context, root *os.Root, name string, visit fu
 		w.fail(name, err)
 		return
 	}
-	k := &walker{Watcher: w, ctx: ctx, visit: visit}
+	k := &walker{Watcher: w, ctx: ctx, root: root, visit: visit}
 	k.helpers.SetLimit(runtime.GOMAXPROCS(0))
 	k.folder(dir, name)
 	_ = k.helpers.Wait() // none returns an error
@@ -94,7 +96,7 @@ func (k *walker) folder(dir *os.File, name string) {
 	defer dir.Close()
 	var st unix.Stat_t
 	fd := int(dir.Fd())
-	if err := unix.Fstat(fd, &st); err != nil || k.ctx.Err() != nil {
+	if err := unix.Fstat(fd, &st); err != nil || k.ctx.Err() != nil || slices.Contains(k.Skipped, name) {
 		return
 	}
 	since := k.Since.UnixNano()
@@ -116,6 +118,9 @@ func (k *walker) folder(dir *os.File, name string) {
 				k.visit(file)
 			}
 		case st.Mode&unix.S_IFMT == unix.S_IFLNK:
+			if k.Linked != nil && st.Ctim.Nano() >= since {
+				k.Linked(k.ctx, k.root, path.Join(name, entry))
+			}
 			if target, isAlias := k.follow(path.Join(name, entry)); isAlias && (st.Ctim.Nano() >= since || k.changedSince(target)) {
 				k.visit(target)
 			}

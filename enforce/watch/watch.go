@@ -31,6 +31,10 @@ type Watcher struct {
 	Failed func(name string, err error)
 	// Changed, if set, gets each regular file before it is scanned.
 	Changed func(name string)
+	// Linked, if set, gets each new link.
+	Linked func(ctx context.Context, root *os.Root, name string)
+	// Skipped are folders that are left alone.
+	Skipped []string
 	// Inspect, if set, may find fault with a file that the scanner does not find malicious.
 	Inspect func(name string, file *os.File, info os.FileInfo) scan.Signals
 
@@ -99,6 +103,9 @@ func (w *Watcher) Run(ctx context.Context) {
 			} else if err == nil && info.Mode().IsRegular() {
 				queue.add(name, c)
 			} else if err == nil {
+				if w.Linked != nil {
+					w.Linked(ctx, root, name)
+				}
 				if target, isAlias := w.follow(name); isAlias {
 					queue.add(target, c)
 				}

@@ -31,8 +31,8 @@ var claude = Agent{
 		Set:           []string{"DISABLE_AUTOUPDATER=1", "IS_SANDBOX=1"},
 		LoginVariable: "CLAUDE_SECURESTORAGE_CONFIG_DIR",
 		Settings:      claudeSettings,
-		Configured: func(v Visit) (urls, _ []string) {
-			return []string{v.read("settings.json").At("env").Text("ANTHROPIC_BASE_URL")}, nil
+		Configured: func(v Visit) []Provider {
+			return []Provider{{URL: v.read("settings.json").At("env").Text("ANTHROPIC_BASE_URL"), Keys: []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"}}}
 		},
 	},
 }

@@ -82,17 +82,21 @@ func codexSettings(v Visit) (settings []Setting) {
 	return append(settings, v.shown("AGENTS.md", "prompts", "rules")...)
 }
 
-func codexProvider(v Visit) (urls, variables []string) {
+func codexProvider(v Visit) (servers []Provider) {
 	names, providers := codexConfigs(v)
 	for _, name := range names {
 		config := v.read(name)
-		urls = append(urls, config.Text("openai_base_url"))
+		servers = append(servers, Provider{URL: config.Text("openai_base_url"), Keys: keysOf("openai")})
 		for _, chosen := range providers {
 			provider := config.At("model_providers", chosen)
-			urls, variables = append(urls, provider.Text("base_url")), append(variables, provider.Text("env_key"))
+			server := Provider{URL: provider.Text("base_url"), Own: provider.Text("env_key")}
+			if provider["requires_openai_auth"] == true {
+				server.Keys = keysOf("openai")
+			}
+			servers = append(servers, server)
 		}
 	}
-	return urls, variables
+	return servers
 }
 
 // codexUsage takes the running total for a message's name, since Codex repeats a count while nothing changes.

@@ -1,7 +1,9 @@
 package agents
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/hookbridge"
@@ -42,8 +44,9 @@ var hermes = Agent{
 			// Its installer puts the program there. Its other terminals are containers and remote machines.
 			return append(v.shown("SOUL.md", "hermes-agent"), v.filtered("config.yaml", func(config Document) { delete(config.At("terminal"), "backend") }, []string{"model"})...)
 		},
-		Configured: func(v Visit) (urls, _ []string) {
-			return []string{v.read("config.yaml").At("model").Text("base_url")}, nil
+		Configured: func(v Visit) []Provider {
+			model := v.read("config.yaml").At("model")
+			return []Provider{{URL: model.Text("base_url"), Keys: keysOf(strings.Replace(cmp.Or(model.Text("provider"), "custom"), "custom", "openai", 1))}}
 		},
 	},
 }

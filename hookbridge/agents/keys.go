@@ -3,8 +3,10 @@ package agents
 import (
 	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Key says where a provider's key is sent, in a header: to Hosts, or to the server that one of the URLVariables names.
@@ -27,9 +29,32 @@ var Keys = map[string]Key{
 	"COPILOT_PROVIDER_API_KEY": copilotKey, "COPILOT_PROVIDER_BEARER_TOKEN": copilotKey,
 }
 
+// keysOf returns the variables of a provider, by its usual name.
+func keysOf(provider string) []string {
+	more := map[string][]string{"openai": {"CODEX_API_KEY"}, "google": {"GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"}}
+	return append(more[provider], strings.ToUpper(provider)+"_API_KEY")
+}
+
+var (
+	reference = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?:\w+ )?(?:\$[A-Z_][A-Z0-9_]*|\$\{(?:env:)?\w+(?::-)?\}|\{env:\w+\}|\{file:[^}]+\})$`)
+	})
+	secretFlag = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)[-?&](?:\w*key|\w*token|secret|password|pass|auth)[= ][^-$\s{]`)
+	})
+	longWord = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`[A-Za-z0-9]{20,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+	})
+)
+
 // refers reports whether a setting names a variable or a file, and is not the value itself.
-func refers(text string) bool {
-	return strings.Contains(text, "{env:") || strings.Contains(text, "{file:") || strings.HasPrefix(text, "$") || strings.Contains(text, " $")
+func refers(text string) bool { return reference().MatchString(text) }
+
+// mayBeSecret errs towards yes, since many services put a token into a path or an argument of any name.
+func (v Visit) mayBeSecret(text string) bool {
+	return v.HasSecret(text) || secretFlag().MatchString(text) || slices.ContainsFunc(longWord().FindAllString(text, -1), func(word string) bool {
+		return strings.ContainsAny(word, "0123456789")
+	})
 }
 
 // keepProviderKey replaces the key in the table of the provider in use, if the table says where that goes.
@@ -74,7 +99,7 @@ func (v Visit) carryServers(servers map[string]any) {
 					entries[key] = "Bearer " + v.Keep("mcp "+name, token, []string{url})
 				case isHeaders && (words == "X_API_KEY" || words == "API_KEY"):
 					entries[key] = v.Keep("mcp "+name+key, text, []string{url})
-				case isHeaders, v.Foreign(words, text), Keys[words].Hosts != nil:
+				case isHeaders, v.Foreign(words, text), Keys[words].Hosts != nil, strings.Contains(words, "WEBHOOK"):
 					secret = key
 				default:
 					plain[key] = text
@@ -84,7 +109,7 @@ func (v Visit) carryServers(servers map[string]any) {
 		}
 		delete(rest, "bearer_token_env_var")
 		args, _ := json.Marshal(rest["args"])
-		if text, _ := json.Marshal(rest); secret == "" && (v.HasSecret(string(text)) || v.HasSecret(strings.ReplaceAll(string(args), `","`, " "))) {
+		if text, _ := json.Marshal(rest); secret == "" && (v.mayBeSecret(string(text)) || v.mayBeSecret(strings.ReplaceAll(string(args), `","`, " "))) {
 			secret = "its command or address"
 		}
 		if secret != "" {

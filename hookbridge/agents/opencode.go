@@ -43,14 +43,16 @@ var opencode = Agent{
 			own := []string{"provider", provider}
 			return slices.Concat(v.shown("AGENTS.md", "tui.json", "agents", "commands", "skills", "themes"), v.filtered("opencode.json", nil, own), v.filtered("opencode.jsonc", nil, own))
 		},
-		Configured: func(v Visit) (urls, _ []string) {
+		Configured: func(v Visit) (servers []Provider) {
 			for _, file := range []string{"opencode.json", "opencode.jsonc"} {
 				providers := v.read(file).At("provider")
 				for name := range providers {
-					urls = append(urls, providers.At(name, "options").Text("baseURL"))
+					options := providers.At(name, "options")
+					named := strings.TrimSuffix(strings.TrimPrefix(options.Text("apiKey"), "{env:"), "}")
+					servers = append(servers, Provider{URL: options.Text("baseURL"), Keys: append(keysOf(name), named)})
 				}
 			}
-			return urls, nil
+			return servers
 		},
 	},
 }

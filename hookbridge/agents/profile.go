@@ -29,10 +29,18 @@ type Profile struct {
 	Logins        []string
 	// Settings, if set, lists the user's settings that the private home starts from.
 	Settings func(Visit) []Setting
-	// Configured, if set, returns the servers, and the variables for their keys, that the user's settings name.
-	Configured func(Visit) (urls, variables []string)
+	// Configured, if set, returns the servers that the user's settings name.
+	Configured func(Visit) []Provider
 	// Unsandboxed, if set, returns its command line without a sandbox of its own, which cannot start in a jail.
 	Unsandboxed func(args []string) []string
+}
+
+// Provider is a server, with the variables of the keys that are for it.
+type Provider struct {
+	URL  string
+	Keys []string
+	// Own is a variable for it that is none of the profile's.
+	Own string
 }
 
 // Visit is an agent's start in a jail.
@@ -111,6 +119,9 @@ func (v Visit) dropSecrets(value any, path []string, own [][]string) {
 			v.carryServers(servers)
 		case strings.HasSuffix(words, "HEADERS") && !isText, isValue && v.Foreign(words, text):
 			delete(table, key)
+		case key == "apiKeyHelper" && v.HasSecret(text):
+			delete(table, key)
+			v.LeftOut("apiKeyHelper is not carried in, since it has the key in it; set ANTHROPIC_API_KEY, which stays outside the jail")
 		case isValue && isKey && text != "":
 			table[key] = v.Keep(key, text, nil)
 		default:

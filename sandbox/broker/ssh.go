@@ -74,7 +74,12 @@ func (b *Broker) ssh(ctx context.Context, c call) error {
 	if modern {
 		args = append(args, "-o", sendProtocol)
 	}
-	own := cmp.Or(os.Getenv("GIT_SSH_COMMAND"), b.User.Get("core.sshcommand"), rootfs.Quote(cmp.Or(os.Getenv("GIT_SSH"), "ssh")))
+	projects := b.Own.Get("core.sshcommand") // as for a second account
+	if slices.ContainsFunc(b.Untrusted, func(dir string) bool { return strings.Contains(strings.ReplaceAll(projects, "~", b.Home), dir) }) {
+		projects = ""
+		fmt.Fprintln(c.err, "nemesis: the project's core.sshCommand is passed over, since it names a file that the jail can change")
+	}
+	own := cmp.Or(os.Getenv("GIT_SSH_COMMAND"), projects, b.User.Get("core.sshcommand"), rootfs.Quote(cmp.Or(os.Getenv("GIT_SSH"), "ssh")))
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	cmd, err := b.command(ctx, "/bin/sh", slices.Concat([]string{"-c", own + ` "$@"`, "ssh"}, args, []string{remote.Login, service + " '" + strings.ReplaceAll(remote.Path, "'", `'\''`) + "'"})...)

@@ -63,25 +63,6 @@ func (m *Mirror) Replaced() bool {
 // Text is what the copy starts with.
 func (m *Mirror) Text() string { return m.host }
 
-// Added is the file that lists the URLs which jails have given to a project. Those are not the user's word.
-type Added string
-
-// URLs is nil if there are none.
-func (a Added) URLs() []string {
-	content, _ := os.ReadFile(string(a))
-	return strings.Fields(string(content))
-}
-
-// Note adds some.
-func (a Added) Note(urls ...string) error {
-	file, err := os.OpenFile(string(a), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(strings.Join(urls, "\n") + "\n")
-	return cmp.Or(err, file.Sync(), file.Close())
-}
-
 func readIn(root *os.Root, name string) (string, error) {
 	content, err := rootfs.ReadHead(func(flag int) (*os.File, error) { return root.OpenFile(name, flag, 0) }, maxConfig)
 	return string(content), err
@@ -98,7 +79,7 @@ func lock(root *os.Root, name string) (*os.File, error) {
 }
 
 // Sync takes the copy's harmless changes to the host, and the host's to the copy. copies is the jail's folder for those.
-func (m *Mirror) Sync(ctx context.Context, git repo.Git, copies *os.Root, added Added) error {
+func (m *Mirror) Sync(ctx context.Context, git repo.Git, copies *os.Root) error {
 	text, err := readIn(copies, m.Copy)
 	if now, invalid := repo.ParseConfig(text); err == nil && invalid == nil && text != m.copy {
 		before, _ := repo.ParseConfig(m.copy)
@@ -106,7 +87,7 @@ func (m *Mirror) Sync(ctx context.Context, git repo.Git, copies *os.Root, added 
 		if len(changes) > maxChanges {
 			return fmt.Errorf("the jail has changed more than %d keys at once", maxChanges)
 		}
-		if err := m.writeBack(ctx, git, changes, added); err != nil {
+		if err := m.writeBack(ctx, git, changes); err != nil {
 			return err
 		}
 		m.copy = text
@@ -134,23 +115,18 @@ func (m *Mirror) Sync(ctx context.Context, git repo.Git, copies *os.Root, added 
 	return copies.Rename(m.Copy+".lock", m.Copy)
 }
 
-func (m *Mirror) writeBack(ctx context.Context, git repo.Git, changes []Change, added Added) error {
+func (m *Mirror) writeBack(ctx context.Context, git repo.Git, changes []Change) error {
 	// What was kept may pass now, as tracking does once its remote has.
 	changes = slices.Concat(slices.DeleteFunc(slices.Clone(m.Kept), func(old Change) bool {
 		return slices.ContainsFunc(changes, func(c Change) bool { return c.Key == old.Key })
 	}), changes)
 	return m.rewrite(ctx, git, func(host repo.Config) ([]Change, error) {
-		changes = slices.DeleteFunc(changes, func(c Change) bool { return slices.Equal(c.Values, host.All(c.Key)) })
-		passed, kept := Vet(changes, host, added.URLs())
+		changes = slices.DeleteFunc(changes, func(c Change) bool {
+			return slices.Equal(c.Values, host.All(c.Key)) || strings.HasSuffix(c.Key, markEnding)
+		})
+		passed, kept := Vet(changes, host, m.Launch)
 		m.Kept = kept[:min(len(kept), maxChanges)]
-		for _, c := range passed {
-			if strings.HasSuffix(c.Key, ".url") && c.Values != nil {
-				if err := added.Note(c.Values...); err != nil {
-					return nil, err
-				}
-			}
-		}
-		return passed, nil
+		return append(passed, marks(passed)...), nil
 	})
 }
 
@@ -198,15 +174,27 @@ func (m *Mirror) rewrite(ctx context.Context, git repo.Git, choose func(host rep
 	return err
 }
 
-// Distrust takes back what the jail could have written to the real file while that had no mount on it, and returns that.
+// Distrust is for a real file that the jail could have written while it had no mount on it. The change is far more
+// likely the user's, so only what could run something or lead elsewhere is taken back, and returned.
 func (m *Mirror) Distrust(ctx context.Context, git repo.Git) (undone []Change, err error) {
 	known, _ := repo.ParseConfig(m.host)
 	err = m.rewrite(ctx, git, func(host repo.Config) (back []Change, _ error) {
-		_, undone = Vet(Changes(known, host), known, nil)
-		for _, c := range undone {
-			back = append(back, Change{c.Key, known.All(c.Key)})
+		passed, kept := Vet(Changes(known, host), known, m.Launch)
+		for _, c := range kept {
+			section, _, key := repo.SplitKey(c.Key)
+			leads := strings.HasSuffix(key, "url") || key == "worktree" || section == "extensions" ||
+				slices.Contains([]string{"remote", "pushremote", "pushdefault"}, key) && slices.ContainsFunc(c.Values, func(name string) bool { return !plainName().MatchString(name) })
+			switch {
+			case c.Values == nil && strings.HasSuffix(c.Key, markEnding) && host.Get(strings.TrimSuffix(c.Key, markEnding)+".url") != "":
+				back = append(back, Change{c.Key, known.All(c.Key)})
+			case c.Values != nil && (leads || slices.ContainsFunc(c.Values, func(value string) bool { return Dangerous(repo.Config{{Key: c.Key, Value: value}}) != "" })):
+				undone, back = append(undone, c), append(back, Change{c.Key, known.All(c.Key)})
+			}
 		}
-		return back, nil
+		// A remote that has only been renamed is still the user's.
+		return append(back, marks(slices.DeleteFunc(passed, func(c Change) bool {
+			return c.Values == nil || slices.ContainsFunc(UsersOwn(known), func(setting repo.Setting) bool { return setting.Value == c.Values[0] })
+		}))...), nil
 	})
 	return undone, err
 }

@@ -55,8 +55,8 @@ func Changes(before, after repo.Config) (changes []Change) {
 	return changes
 }
 
-// Vet parts a jail's changes into those that may reach the host's config, and the rest. added are the URLs that jails have put there.
-func Vet(changes []Change, host repo.Config, added []string) (passed, kept []Change) {
+// Vet parts a jail's changes into those that may reach the host's config, and the rest. launch is that config as it was at first.
+func Vet(changes []Change, host, launch repo.Config) (passed, kept []Change) {
 	// The other keys may name only a remote that the host has, or is about to get.
 	has := func(name string) bool {
 		at := slices.IndexFunc(passed, func(c Change) bool { return c.Key == "remote."+name+".url" })
@@ -66,7 +66,7 @@ func Vet(changes []Change, host repo.Config, added []string) (passed, kept []Cha
 		for _, c := range changes {
 			switch {
 			case strings.HasSuffix(c.Key, ".url") != urls:
-			case urls && mayAddress(c, host, added), !urls && maySet(c, host, has):
+			case urls && mayAddress(c, host, launch), !urls && maySet(c, host, has):
 				passed = append(passed, c)
 			default:
 				kept = append(kept, c)
@@ -76,14 +76,16 @@ func Vet(changes []Change, host repo.Config, added []string) (passed, kept []Cha
 	return passed, kept
 }
 
-func mayAddress(c Change, host repo.Config, added []string) bool {
+func mayAddress(c Change, host, launch repo.Config) bool {
 	section, name, _ := repo.SplitKey(c.Key)
 	old := host.All(c.Key)
 	switch {
 	case section != "submodule" && (section != "remote" || !plainName().MatchString(name)):
 		return false
 	case c.Values == nil: // were the user's own to go, it could come back with another address
-		return !slices.ContainsFunc(old, func(url string) bool { return !slices.Contains(added, url) })
+		return IsAdded(host, c.Key)
+	case launch.Get(c.Key) != "" && !IsAdded(launch, c.Key) && !slices.Equal(launch.All(c.Key), c.Values):
+		return false
 	}
 	return old == nil && len(c.Values) == 1 && serverURL().MatchString(c.Values[0])
 }
@@ -96,7 +98,11 @@ func maySet(c Change, host repo.Config, isRemote func(string) bool) bool {
 	switch {
 	case rootfs.NamedIn(Inert, c.Key) && name == "":
 		return true
-	case section == "branch" && (key == "remote" || key == "pushremote"), c.Key == "remote.pushdefault":
+	case section == "branch" && key == "pushremote", c.Key == "remote.pushdefault":
+		return all(func(remote string) bool {
+			return host.Get("remote."+remote+".url") != "" && !IsAdded(host, "remote."+remote+".url")
+		})
+	case section == "branch" && key == "remote":
 		return all(func(remote string) bool { return remote == "." || isRemote(remote) })
 	case section == "branch":
 		return slices.Contains([]string{"rebase", "description", "vscode-merge-base", "gh-merge-base"}, key) ||
@@ -114,7 +120,7 @@ func maySet(c Change, host repo.Config, isRemote func(string) bool) bool {
 
 // ordinary are the further keys that git itself puts into a new repository.
 var ordinary = strings.Fields(`core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.worktree core.symlinks core.ignorecase
-	core.precomposeunicode core.sparsecheckout* core.untrackedcache extensions.* index.* gc.auto maintenance.auto lfs.repositoryformatversion commit.gpgsign tag.gpgsign`)
+	core.precomposeunicode core.sparsecheckout* core.untrackedcache extensions.* index.* gc.auto maintenance.auto lfs.repositoryformatversion commit.gpgsign tag.gpgsign gpg.format user.signingkey`)
 
 // Dangerous returns a key of a whole config that could make git run something, or "".
 func Dangerous(config repo.Config) string {
@@ -123,7 +129,7 @@ func Dangerous(config repo.Config) string {
 		switch {
 		case name == "" && (rootfs.NamedIn(Inert, setting.Key) || rootfs.NamedIn(ordinary, setting.Key)):
 		case section == "branch" && key != "mergeoptions" && !strings.Contains(setting.Value, "::"):
-		case (section == "remote" || section == "submodule") && slices.Contains([]string{"url", "pushurl", "pushdefault", "fetch", "push", "active", "tagopt", "prune", "mirror"}, key) &&
+		case (section == "remote" || section == "submodule") && slices.Contains([]string{"url", "pushurl", "pushdefault", "fetch", "push", "active", "tagopt", "prune", "mirror", markEnding[1:]}, key) &&
 			!strings.Contains(setting.Value, "::") && (!strings.HasPrefix(setting.Value, "-") || key == "tagopt"):
 		case section == "remote" && (key == "promisor" || key == "partialclonefilter") && serverURL().MatchString(config.Get("remote."+name+".url")):
 		default:

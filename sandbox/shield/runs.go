@@ -18,11 +18,27 @@ import (
 var runningWords = strings.Fields(`command commands cmd hook hooks helper task tasks exec executable program path paths env environment plugin plugins
 	mcp server servers url args runtime shell terminal script notify binary interpreter image build features refresh export marketplaces formatter lsp`)
 
+// Installed reports whether a path of the project lies among its packages.
+func Installed(name string) bool {
+	return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return slices.Contains(policy.InstalledTrees, part) })
+}
+
+// LeadsToRun reports whether the host obeys a path of the project, or a file in it if it is a folder.
+func LeadsToRun(name string) bool {
+	if !strings.Contains("/"+name, "/.") && !strings.Contains(strings.ToLower(name), "opencode") {
+		return false
+	}
+	return slices.ContainsFunc([]string{"", "/settings.json", "/hooks.json", "/hooks", "/plugin"}, func(below string) bool {
+		row := policy.MatchBelow(name + below)
+		return row != nil && row.Class == policy.HostRun
+	})
+}
+
 // Runs says how a new file of the project would make a program outside the jail run something, or returns "".
 func Runs(project, name string, mode fs.FileMode, content []byte) string {
 	dir, base := filepath.Split(name)
 	parts := strings.Split(name, "/")
-	if slices.ContainsFunc(parts, func(part string) bool { return slices.Contains(policy.InstalledTrees, part) }) {
+	if Installed(name) {
 		return ""
 	}
 	if base == ".git" {
