@@ -98,10 +98,11 @@ func hook(u *world.User) error {
 }
 
 func egress(u *world.User) error {
-	certificate, _, err := world.Certificate()
-	if err != nil {
+	certificate, authority, err := world.Certificate()
+	if err = errors.Join(err, os.WriteFile(u.Home+"/ca.crt", authority, 0o644)); err != nil {
 		return err
 	}
+	u.Env = append(u.Env, "SSL_CERT_FILE="+u.Home+"/ca.crt", "TOKEN=a-made-up-token")
 	block := make([]byte, 1<<20)
 	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		mebibytes, _ := strconv.Atoi(r.URL.RawQuery)
@@ -118,13 +119,19 @@ func egress(u *world.User) error {
 	defer secure.Close()
 	allow := []string{"--allow-host", "allowed.test"}
 	bulk, connect := []string{"bench", "bulk", "http://allowed.test/?2000"}, []string{"bench", "connect", "https://allowed.test/"}
+	token, secureBulk := []string{"--allow-token", "TOKEN=allowed.test"}, []string{"bench", "bulk", "https://allowed.test/?200"}
 	m, err := medians(7, 50*time.Millisecond,
-		reported(u, inJail(allow, bulk...)...), reported(u, bulk...), reported(u, inJail(allow, connect...)...), reported(u, connect...))
+		reported(u, inJail(allow, bulk...)...), reported(u, bulk...), reported(u, inJail(allow, connect...)...), reported(u, connect...),
+		reported(u, inJail(token, connect...)...), reported(u, inJail(token, secureBulk...)...), reported(u, secureBulk...),
+		timed(u, inJail(token, "true")...), timed(u, inJail(allow, "true")...))
 	if err != nil {
 		return err
 	}
 	row("Bulk transfer", "GB/s", m[0], "direct", m[1], "at least 0.5×")
 	row("New HTTPS connection, with its lookup", "ms", m[2], "direct", m[3], "1.4×")
+	row("The same, to a host with a token", "ms", m[4], "direct", m[3], "")
+	row("Bulk HTTPS from a host with a token", "GB/s", m[5], "direct", m[6], "")
+	row("Start and end with a token", "ms", m[7], "without", m[8], "")
 	return nil
 }
 
