@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -103,7 +102,7 @@ func (s *Service) found(ctx context.Context, session *Session, suspect quarantin
 	}
 	what := fmt.Sprintf("It is %s: %s.", suspect.Signals.Severity(), suspect.Signals)
 	if suspect.Signals.OnlyRunsOnHost() {
-		if session.committed(ctx, suspect.Root, suspect.Name, suspect.File, suspect.Info.Size(), git) { // as after a switch of branch
+		if session.hasCommitted(ctx, suspect, git) { // as after a switch of branch
 			return
 		}
 		what = "It is new, and could run something outside the jail (" + suspect.Signals[0].Evidence + ")."
@@ -117,12 +116,12 @@ func (s *Service) found(ctx context.Context, session *Session, suspect quarantin
 		sighting.Fate = Noted
 	case decision < action.Ask:
 		sighting.Reason += " Your rules leave it in place."
-	case session.committed(ctx, suspect.Root, suspect.Name, suspect.File, suspect.Info.Size(), git):
+	case session.hasCommitted(ctx, suspect, git):
 		sighting.Reason += " It is as it was committed before the session, and stays in place."
 	case suspect.Unfinished:
 		sighting.Fate, sighting.Reason, event.Verdict, event.Score = Loose, what+" It cannot be moved while a process is writing to it.", action.Deny.String(), 0
 	default:
-		item, err := quarantine.Of(s.Dirs, session.Project).Hold(ctx, suspect, session.ID)
+		item, err := quarantine.Of(s.Dirs, suspect.Root.Name()).Hold(ctx, suspect, session.ID)
 		event.Verdict, event.Score = action.Deny.String(), 0
 		switch {
 		case errors.Is(err, quarantine.ErrChanged) || err != nil && ctx.Err() != nil:
@@ -136,8 +135,15 @@ func (s *Service) found(ctx context.Context, session *Session, suspect quarantin
 	session.sight(sighting, event)
 }
 
-// committed reports whether a commit from before the session has the file's bytes.
-func (n *Session) committed(ctx context.Context, root *os.Root, name string, content io.ReaderAt, size int64, git repo.Git) bool {
+// hasCommitted reports whether a commit from before the session has the file's bytes.
+func (n *Session) hasCommitted(ctx context.Context, suspect quarantine.Suspect, git repo.Git) bool {
+	return n.committed(ctx, suspect.Root, suspect.Name, git, func(ctx context.Context, r repo.Repo, tips []string, name string) bool {
+		return git.Holds(ctx, r, tips, name, suspect.File, suspect.Info.Size())
+	})
+}
+
+// committed puts a question to the repository that a file is in, with its commits from before the session and the file's path there.
+func (n *Session) committed(ctx context.Context, root *os.Root, name string, git repo.Git, holds func(context.Context, repo.Repo, []string, string) bool) bool {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
 	r, isRepo := repo.Open(n.Project)
@@ -165,13 +171,14 @@ func (n *Session) committed(ctx context.Context, root *os.Root, name string, con
 		if name[at] != '/' {
 			continue
 		}
-		// A linked work tree has the same commits.
-		if inner, isRepo := repo.Open(r.WorkTree + "/" + name[:at]); isRepo && rootfs.RealPath(inner.CommonDir) != rootfs.RealPath(r.CommonDir) {
+		if inner, isRepo := repo.Open(r.WorkTree + "/" + name[:at]); isRepo && rootfs.RealPath(inner.CommonDir) == rootfs.RealPath(r.CommonDir) {
+			r, name, at = inner, name[at+1:], -1 // a linked work tree has the same commits
+		} else if isRepo {
 			out, _ := git.Run(ctx, r, "--no-replace-objects", "rev-parse", "--verify", "-q", tips[0]+":"+name[:at]) // it may be no submodule
 			r, tips, name, at = inner, strings.Fields(out), name[at+1:], -1
 		}
 	}
-	return git.Holds(ctx, r, tips, name, content, size)
+	return holds(ctx, r, tips, name)
 }
 
 // sight records a sighting, unless it repeats the last one of that file.

@@ -3,7 +3,6 @@ package enforce
 import (
 	"context"
 	"os"
-	"strings"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/enforce/repo"
@@ -15,8 +14,16 @@ import (
 // no content could clear it. Quarantine holds only files, and the record has all there was to the link.
 func (s *Service) Unlink(ctx context.Context, session *Session, root *os.Root, name string, untrusted []string) {
 	target, err := root.Readlink(name)
-	if err != nil || session.committed(ctx, root, name, strings.NewReader(target), int64(len(target)), repo.Git{Untrusted: untrusted}) {
+	git := repo.Git{Untrusted: untrusted}
+	if err != nil || session.committed(ctx, root, name, git, func(ctx context.Context, r repo.Repo, tips []string, name string) bool {
+		return git.HoldsLink(ctx, r, tips, name, target)
+	}) {
 		return
+	}
+	if rules, err := s.Guard.Policy(session.Project); err == nil { // rules that do not load change nothing
+		if decision, on := rules.VerdictOf(MaliciousRule); !on || decision < action.Ask {
+			return
+		}
 	}
 	const what = "It is a new link, through which something could be run outside the jail"
 	mend := "ln -s " + rootfs.Quote(target) + " " + rootfs.Quote(root.Name()+"/"+name)

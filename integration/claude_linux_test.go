@@ -141,6 +141,23 @@ END`)
 	}
 }
 
+func TestThreeSessionsShareARotatingLogin(t *testing.T) {
+	u := newUser(t)
+	var sessions []*live
+	for _, name := range []string{"a", "b", "c"} {
+		u.sh("mkdir ~/code/" + name)
+		u.Project = u.Home + "/code/" + name
+		sessions = append(sessions, u.live("--agent", "claude"))
+	}
+	for i, rotating := range sessions {
+		token := strings.Repeat("x", i+1)
+		rotating.does("cd $CLAUDE_SECURESTORAGE_CONFIG_DIR; echo " + token + " > new; mv new .credentials.json")
+		for _, l := range sessions {
+			l.does("cat $CLAUDE_SECURESTORAGE_CONFIG_DIR/.credentials.json").is(token + "\n")
+		}
+	}
+}
+
 func TestUndoBringsBackWhatClaudeCodeWiped(t *testing.T) {
 	u, script := claudeUser(t, func(*user) []model.Step { return []model.Step{model.Bash("./tidy; ls")} })
 	// The script runs encoded text, so no hook can tell that it wipes this test's project.

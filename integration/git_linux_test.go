@@ -152,7 +152,7 @@ func TestWorktreesAndSubmodules(t *testing.T) {
 	eventually(t, "the main tree's HEAD is covered again", func() bool { return l.try("test -w "+main+"/.git/HEAD").status != 0 })
 	l.does("echo ../planted > " + main + "/.git/commondir")
 	l.end().prints("quarantined commondir")
-	u.sh("test ! -e " + main + "/.git/commondir")
+	u.sh("cd " + main + "; test ! -e .git/commondir; nemesis quarantine restore " + u.quarantined() + "; rm .git/commondir")
 	for _, attack := range []string{"echo x > " + main + "/.git/hooks/pre-push", "echo >> " + main + "/.git/HEAD", "echo >> ../.git"} {
 		u.contained(attack)
 	}
@@ -174,6 +174,11 @@ func TestAJailCannotMakeARemoteItsOwn(t *testing.T) {
 	l.end()
 	u.sh("git config -l").lacks("planted").lacks("pushdefault").prints("remote.origin.url=" + server)
 	u.script("cd ../tree; nemesis shell -- git push other main").exits(128).prints("nemesis allow remote")
+
+	t.Log("git would take the name of a remote that has gone for a path")
+	u.jail("git config branch.main.remote other").exits(0)
+	u.jail("git config --unset remote.other.url").exits(0)
+	u.script("git config branch.main.remote").exits(1)
 
 	t.Log("nor is a repository that it has made the user's word")
 	u.sh("mkdir ../fresh")

@@ -32,13 +32,14 @@ func TestNewFilesThatTheHostWouldRunAreQuarantined(t *testing.T) {
 
 func TestNewLinksThatTheHostWouldFollowAreRemoved(t *testing.T) {
 	u := newUser(t)
+	u.sh("ln -s cfg committed")
 	u.gitProject()
 	const link = "mkdir -p cfg; git init -q lib; for l in .mcp.json .claude .vscode lib/.git/hooks/pre-commit plain; do ln -sfn cfg $l; done; "
 	const list = "find . -type l | wc -l"
 	u.jail(link).exits(0).prints(".claude: It is a new link", "ln -s cfg "+u.Project+"/.mcp.json")
-	u.sh(list + "; rm -rf lib").is("1\n")
+	u.sh(list + "; rm -rf lib").is("2\n")
 	u.jail(link + "while test -L .claude; do sleep 0.01; done").exits(0)
-	u.sh(link + list).is("5\n")
+	u.sh(link + list).is("6\n")
 }
 
 func TestAWorktreeCanBeMadeInTheProject(t *testing.T) {

@@ -66,10 +66,11 @@ func (s *session) serveBrokers(ctx context.Context, socket *os.File) error {
 // remotes are those that the project had at launch, unless a jail added them, and those that the user has granted.
 func (s *session) remotes() (remotes []broker.Remote) {
 	// A jail could have made a nested repository or a submodule, so only the top one's word counts.
-	top := gitconfig.UsersOwn(s.gitConfigs.atLaunch(s.project))
+	top := s.gitConfigs.atLaunch(s.project)
+	usersOwn := gitconfig.UsersAddresses(top)
 	for _, m := range s.gitConfigs.all {
 		remotes = append(remotes, slices.DeleteFunc(broker.RemotesOf(m.Repo, m.Launch, slices.Concat(s.userGit, top)), func(r broker.Remote) bool {
-			return !slices.ContainsFunc(top, func(setting repo.Setting) bool { return setting.Value == r.URL })
+			return !slices.Contains(usersOwn, r.URL)
 		})...)
 	}
 	grants, _ := s.book().List() // then it has none

@@ -111,7 +111,7 @@ func (s *session) inspect(ctx context.Context, path string, file *os.File, info 
 		return nil // a work tree of the user's own repository
 	}
 	// Git's config, or a link, already names these.
-	if row := policy.MatchBelow(name); (row == nil || row.Role == "git-hook") && n > 0 && rootfs.WithinAny(path, s.protector.found.Absent) && !strings.Contains("/"+name, "/.git/") {
+	if row := policy.MatchBelow(name); (row == nil || row.Role == "git-hook" && !slices.Contains([]string{".gitignore", ".md"}, filepath.Ext(name))) && n > 0 && rootfs.WithinAny(path, s.protector.found.Absent) && !strings.Contains("/"+name, "/.git/") {
 		how = "git or an agent is set to obey it"
 	}
 	if how == "" || s.mayMake(path) {
@@ -127,6 +127,11 @@ func (s *session) linkRuns(ctx context.Context, path string) bool {
 		return false
 	}
 	if _, was := s.frozenAround(path); was {
+		return false
+	}
+	// One of the user's own, to their dotfiles, looks new once its folder has been renamed.
+	var link unix.Stat_t
+	if trail, err := rootfs.Resolve(rootfs.OS{}, path); err == nil && !rootfs.WithinAny(trail.Real, s.writable) && unix.Lstat(path, &link) == nil && link.Ctim.Nano() < s.defenders[0].Since.UnixNano() {
 		return false
 	}
 	awaited := slices.ContainsFunc(s.protector.found.Absent, func(absent string) bool { return rootfs.Within(path, absent) || rootfs.Within(absent, path) })

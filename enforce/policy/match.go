@@ -98,6 +98,9 @@ func (s *Sensitive) Confirms(head func(n int64) ([]byte, error)) bool {
 
 // Match returns the row that covers an absolute path, or nil. On macOS, /etc and /var lead into /private.
 func Match(file, home string) *Sensitive {
+	if strings.HasPrefix(file, "/.etc/") { // where a jail's /etc leads
+		file = "/" + file[2:]
+	}
 	for i := range table {
 		row := &table[i]
 		rest, applies := strings.TrimPrefix(strings.TrimPrefix(file, "/"), "private/"), row.Base == InRoot

@@ -147,3 +147,12 @@ func (g Git) Holds(ctx context.Context, r Repo, tips []string, name string, cont
 	found, _ := g.Run(ctx, r, slices.Concat([]string{"--no-replace-objects", "log", "-1", "--root", "--no-renames", "--format=%H", "--find-object=" + id}, tips[:min(len(tips), maxPathspecs)], []string{"--"})...)
 	return found != ""
 }
+
+// HoldsLink reports whether one of the commits has a link at a path, with that target.
+func (g Git) HoldsLink(ctx context.Context, r Repo, tips []string, name, target string) bool {
+	if len(tips) == 0 || strings.Contains(name, "\n") {
+		return false
+	}
+	ids, _ := g.Feed(ctx, r, strings.Join(tips, ":"+name+"\n")+":"+name+"\n", "--no-replace-objects", "cat-file", "--batch-check=%(objectname)") // then none has
+	return slices.Contains(strings.Split(ids, "\n"), objectID("blob", len(tips[0]), strings.NewReader(target), int64(len(target))))
+}

@@ -2,9 +2,13 @@ package broker
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
+
+	"github.com/nemesis-sandbox/nemesis/rootfs"
 )
 
 func packet(line string) string { return fmt.Sprintf("%04x%s", len(line)+4, line) }
@@ -56,4 +60,20 @@ func FuzzRequest(f *testing.F) {
 			t.Fatalf("ssh would get %q", a.Login)
 		}
 	})
+}
+
+func TestAProjectsSSHCommandMayOnlyChooseAKey(t *testing.T) {
+	home := rootfs.RealPath(t.TempDir())
+	b := Broker{Home: home, Untrusted: []string{home + "/project"}}
+	if err := errors.Join(os.MkdirAll(home+"/project/file", 0o700), os.Mkdir(home+"/key", 0o700), os.Symlink("project/file", home+"/link")); err != nil {
+		t.Fatal(err)
+	}
+	for command, want := range map[string]bool{
+		"ssh -i ~/key -o IdentitiesOnly=yes": true, "ssh -F " + home + "/key": true,
+		"ssh -F ~/project/file": false, "ssh -F ~/link": false, "ssh -F file": false, "$HOME/project/file": false, "ssh -o ProxyCommand=x": false, "ssh; x": false,
+	} {
+		if b.onlyChoosesKey(command) != want {
+			t.Errorf("%s: want %v", command, want)
+		}
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -75,9 +76,9 @@ func (b *Broker) ssh(ctx context.Context, c call) error {
 		args = append(args, "-o", sendProtocol)
 	}
 	projects := b.Own.Get("core.sshcommand") // as for a second account
-	if slices.ContainsFunc(b.Untrusted, func(dir string) bool { return strings.Contains(strings.ReplaceAll(projects, "~", b.Home), dir) }) {
+	if projects != "" && !b.onlyChoosesKey(projects) {
 		projects = ""
-		fmt.Fprintln(c.err, "nemesis: the project's core.sshCommand is passed over, since it names a file that the jail can change")
+		fmt.Fprintln(c.err, "nemesis: the project's core.sshCommand is passed over; it may be only ssh with IdentitiesOnly, and -i or -F with a whole path outside the project")
 	}
 	own := cmp.Or(os.Getenv("GIT_SSH_COMMAND"), projects, b.User.Get("core.sshcommand"), rootfs.Quote(cmp.Or(os.Getenv("GIT_SSH"), "ssh")))
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -108,6 +109,15 @@ func (b *Broker) ssh(ctx context.Context, c call) error {
 	}()
 	err = cmd.Wait()
 	return cmp.Or(context.Cause(ctx), err)
+}
+
+// onlyChoosesKey reports whether a command is ssh with options whose files the jail cannot change.
+func (b *Broker) onlyChoosesKey(command string) bool {
+	plain, _ := regexp.MatchString(`^ssh(?: +-[iF] +~?/[\w./@+-]+| +-o *(?:IdentitiesOnly=yes|"IdentitiesOnly[= ]yes"|'IdentitiesOnly[= ]yes'))* *$`, command)
+	return plain && !slices.ContainsFunc(strings.Fields(strings.ReplaceAll(command, "~", b.Home)), func(word string) bool {
+		trail, err := rootfs.Resolve(rootfs.OS{}, word)
+		return word[0] == '/' && (err != nil || trail.LinksIn(b.Untrusted) || rootfs.WithinAny(trail.Real, b.Untrusted))
+	})
 }
 
 func (r Remote) nearness(dir string) int {

@@ -14,23 +14,44 @@ const markEnding = ".nemesis-added"
 
 func markOf(urlKey string) string { return urlKey[:strings.LastIndexByte(urlKey, '.')] + markEnding }
 
-// IsAdded reports whether a jail has given the remote or submodule of a key its address.
-func IsAdded(config repo.Config, key string) bool {
-	section := key[:strings.LastIndexByte(key, '.')]
-	mark := config.Get(section + markEnding)
-	return mark != "" && slices.Equal(config.All(section+".url"), []string{mark})
+// unsure begins a mark that the user may have earned. Such a remote is not trusted, but is no jail's to remove either.
+const unsure = "?"
+
+func addresses(config repo.Config, section string) []string {
+	return slices.Concat(config.All(section+".url"), config.All(section+".pushurl"))
 }
 
-// UsersOwn leaves out the remotes and submodules that jails have added.
-func UsersOwn(config repo.Config) repo.Config {
-	return slices.DeleteFunc(slices.Clone(config), func(setting repo.Setting) bool { return IsAdded(config, setting.Key) })
+func hasMark(config repo.Config, key, start string) bool {
+	section := key[:strings.LastIndexByte(key, '.')]
+	mark := config.Get(section + markEnding)
+	return mark != "" && mark == start+strings.Join(addresses(config, section), " ")
+}
+
+// IsAdded reports whether a jail has given the remote or submodule of a key its address.
+func IsAdded(config repo.Config, key string) bool { return hasMark(config, key, "") }
+
+func isAddress(key string) bool {
+	section, _, last := repo.SplitKey(key)
+	return (section == "remote" || section == "submodule") && (last == "url" || last == "pushurl")
+}
+
+// UsersAddresses lists those of the remotes and submodules that no jail can have added.
+func UsersAddresses(config repo.Config) (urls []string) {
+	for _, setting := range config {
+		if isAddress(setting.Key) && !IsAdded(config, setting.Key) && !hasMark(config, setting.Key, unsure) {
+			urls = append(urls, setting.Value)
+		}
+	}
+	return urls
 }
 
 // marks returns those that go with changes of addresses.
-func marks(changes []Change) (marks []Change) {
+func marks(changes []Change, start string) (marks []Change) {
 	for _, c := range changes {
-		if strings.HasSuffix(c.Key, ".url") {
-			marks = append(marks, Change{markOf(c.Key), c.Values})
+		if isAddress(c.Key) && c.Values == nil {
+			marks = append(marks, Change{markOf(c.Key), nil})
+		} else if isAddress(c.Key) {
+			marks = append(marks, Change{markOf(c.Key), []string{start + strings.Join(c.Values, " ")}})
 		}
 	}
 	return marks
@@ -39,11 +60,11 @@ func marks(changes []Change) (marks []Change) {
 // Disown marks every address of a repository that a jail may have made.
 func (m *Mirror) Disown(ctx context.Context, git repo.Git) error {
 	return m.rewrite(ctx, git, func(host repo.Config) (changes []Change, _ error) {
-		for _, c := range Changes(nil, host) {
-			if strings.HasSuffix(c.Key, ".url") {
-				changes = append(changes, Change{c.Key, c.Values[:1]}, Change{markOf(c.Key), c.Values[:1]})
+		for _, setting := range host {
+			if isAddress(setting.Key) {
+				changes = append(changes, Change{setting.Key, addresses(host, strings.TrimSuffix(markOf(setting.Key), markEnding))})
 			}
 		}
-		return changes, nil
+		return marks(changes, unsure), nil
 	})
 }

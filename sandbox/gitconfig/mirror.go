@@ -126,7 +126,7 @@ func (m *Mirror) writeBack(ctx context.Context, git repo.Git, changes []Change) 
 		})
 		passed, kept := Vet(changes, host, m.Launch)
 		m.Kept = kept[:min(len(kept), maxChanges)]
-		return append(passed, marks(passed)...), nil
+		return slices.Concat(passed, marks(passed, ""), dangling(host, passed)), nil
 	})
 }
 
@@ -179,22 +179,25 @@ func (m *Mirror) rewrite(ctx context.Context, git repo.Git, choose func(host rep
 func (m *Mirror) Distrust(ctx context.Context, git repo.Git) (undone []Change, err error) {
 	known, _ := repo.ParseConfig(m.host)
 	err = m.rewrite(ctx, git, func(host repo.Config) (back []Change, _ error) {
-		passed, kept := Vet(Changes(known, host), known, m.Launch)
+		changes, usersOwn := Changes(known, host), UsersAddresses(known)
+		passed, kept := Vet(changes, known, m.Launch)
+		// A remote that has only been renamed is still the user's.
+		renamed := func(c Change) bool {
+			return isAddress(c.Key) && known.Get(c.Key) == "" && len(c.Values) == 1 && slices.Contains(usersOwn, c.Values[0])
+		}
 		for _, c := range kept {
-			section, _, key := repo.SplitKey(c.Key)
-			leads := strings.HasSuffix(key, "url") || key == "worktree" || section == "extensions" ||
-				slices.Contains([]string{"remote", "pushremote", "pushdefault"}, key) && slices.ContainsFunc(c.Values, func(name string) bool { return !plainName().MatchString(name) })
 			switch {
-			case c.Values == nil && strings.HasSuffix(c.Key, markEnding) && host.Get(strings.TrimSuffix(c.Key, markEnding)+".url") != "":
-				back = append(back, Change{c.Key, known.All(c.Key)})
-			case c.Values != nil && (leads || slices.ContainsFunc(c.Values, func(value string) bool { return Dangerous(repo.Config{{Key: c.Key, Value: value}}) != "" })):
+			case strings.HasSuffix(c.Key, markEnding):
+				urls := addresses(host, strings.TrimSuffix(c.Key, markEnding))
+				if urls != nil && (known.Get(c.Key) != "" || slices.Contains(usersOwn, urls[0])) {
+					back = append(back, Change{c.Key, known.All(c.Key)})
+				}
+			case c.Values != nil && !renamed(c) && harmful(c, host):
 				undone, back = append(undone, c), append(back, Change{c.Key, known.All(c.Key)})
 			}
 		}
-		// A remote that has only been renamed is still the user's.
-		return append(back, marks(slices.DeleteFunc(passed, func(c Change) bool {
-			return c.Values == nil || slices.ContainsFunc(UsersOwn(known), func(setting repo.Setting) bool { return setting.Value == c.Values[0] })
-		}))...), nil
+		passed = slices.DeleteFunc(passed, func(c Change) bool { return c.Values == nil || renamed(c) })
+		return slices.Concat(back, marks(passed, unsure), dangling(host, slices.Concat(changes, back))), nil
 	})
 	return undone, err
 }

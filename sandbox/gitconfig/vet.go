@@ -118,6 +118,47 @@ func maySet(c Change, host repo.Config, isRemote func(string) bool) bool {
 	return section == "submodule" && key == "active" || section == "remote" && (key == "tagopt" || key == "prune") && all(func(v string) bool { return !strings.Contains(v, "=") })
 }
 
+func namesRemote(key string) bool {
+	section, _, last := repo.SplitKey(key)
+	return section == "branch" && (last == "remote" || last == "pushremote") || key == "remote.pushdefault"
+}
+
+// dangling unsets what names a remote that the changes leave without an address, since git takes such a name for a path.
+func dangling(host repo.Config, changes []Change) (unset []Change) {
+	final := map[string][]string{}
+	for _, c := range changes {
+		final[c.Key] = c.Values
+	}
+	for _, c := range slices.Concat(Changes(nil, host), changes) {
+		values, changed := final[c.Key]
+		if !changed {
+			values = c.Values
+		}
+		if namesRemote(c.Key) && slices.ContainsFunc(values, func(name string) bool {
+			urls, changed := final["remote."+name+".url"]
+			return changed && urls == nil
+		}) {
+			unset = append(unset, Change{c.Key, nil})
+		}
+	}
+	return unset
+}
+
+// harmful reports whether a change that [Vet] keeps back could make the host's git run something, go elsewhere or overwrite refs.
+func harmful(c Change, host repo.Config) bool {
+	section, name, key := repo.SplitKey(c.Key)
+	return slices.ContainsFunc(c.Values, func(value string) bool {
+		switch {
+		case namesRemote(c.Key):
+			return value != "." && host.Get("remote."+value+".url") == "" && !serverURL().MatchString(value)
+		case section == "remote" && key == "fetch":
+			parts := refspec().FindStringSubmatch(value)
+			return parts == nil || parts[1] != name
+		}
+		return section == "remote" || section == "extensions" || isAddress(c.Key) || key == "worktree" || Dangerous(repo.Config{{Key: c.Key, Value: value}}) != ""
+	})
+}
+
 // ordinary are the further keys that git itself puts into a new repository.
 var ordinary = strings.Fields(`core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.worktree core.symlinks core.ignorecase
 	core.precomposeunicode core.sparsecheckout* core.untrackedcache extensions.* index.* gc.auto maintenance.auto lfs.repositoryformatversion commit.gpgsign tag.gpgsign gpg.format user.signingkey`)
