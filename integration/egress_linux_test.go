@@ -241,7 +241,7 @@ func TestTheUsersRegistriesWorkWithNoFlags(t *testing.T) {
 	listHome := "cd; find . -path ./code -prune -o -path ./.local -prune -o -print | sort"
 	before := u.sh(listHome).stdout
 	u.jail("npm install; node -r greet -e ''; go mod download lib.test/greet; go build; ./app; env; cat /.nemesis/npmrc").
-		exits(0).prints("from npm", "from go").lacks(canary).lacks("refused")
+		exits(0).prints("from npm", "from go", "pnpm_config_store_dir="+u.Home+"/.local/share/pnpm/store").lacks(canary).lacks("refused")
 	u.sh(listHome).is(before)
 
 	// The project has no say in what is allowed, and a change of the user's takes effect at once.

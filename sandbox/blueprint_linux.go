@@ -207,6 +207,8 @@ func (b *blueprint) addRegistries() {
 	b.allowed = append(b.allowed, r.grants()...)
 	b.addFiles(map[string]string{jailNpmrc: strings.Join(pairs(r.NPM), "\n") + "\n"})
 	b.set = slices.Concat(b.set, pairs(r.Go), []string{"NPM_CONFIG_GLOBALCONFIG=" + jailNpmrc})
+	// pnpm cannot link from the home's mount to the project's, and would put its store into the project for that.
+	b.set = append(b.set, "pnpm_config_store_dir="+b.homeAsNamed+"/.local/share/pnpm/store")
 }
 
 func (b *blueprint) addGit() error {
