@@ -209,6 +209,8 @@ func (b *blueprint) addRegistries() {
 	b.set = slices.Concat(b.set, pairs(r.Go), []string{"NPM_CONFIG_GLOBALCONFIG=" + jailNpmrc})
 	// pnpm cannot link from the home's mount to the project's, and would put its store into the project for that.
 	b.set = append(b.set, "pnpm_config_store_dir="+b.homeAsNamed+"/.local/share/pnpm/store")
+	// Its later versions do not read npm's global settings.
+	b.set = append(b.set, "pnpm_config_npmrc_auth_file="+jailNpmrc)
 }
 
 func (b *blueprint) addGit() error {
