@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nemesis-sandbox/nemesis/enforce/action"
@@ -101,8 +102,9 @@ func (s *Service) found(ctx context.Context, session *Session, suspect quarantin
 		decision, on = rules.VerdictOf(rule)
 	}
 	what := fmt.Sprintf("It is %s: %s.", suspect.Signals.Severity(), suspect.Signals)
+	committed := sync.OnceValue(func() bool { return session.hasCommitted(ctx, suspect, git) })
 	if suspect.Signals.OnlyRunsOnHost() {
-		if session.hasCommitted(ctx, suspect, git) { // as after a switch of branch
+		if committed() { // as after a switch of branch
 			return
 		}
 		what = "It is new, and could run something outside the jail (" + suspect.Signals[0].Evidence + ")."
@@ -116,7 +118,7 @@ func (s *Service) found(ctx context.Context, session *Session, suspect quarantin
 		sighting.Fate = Noted
 	case decision < action.Ask:
 		sighting.Reason += " Your rules leave it in place."
-	case session.hasCommitted(ctx, suspect, git):
+	case committed():
 		sighting.Reason += " It is as it was committed before the session, and stays in place."
 	case suspect.Unfinished:
 		sighting.Fate, sighting.Reason, event.Verdict, event.Score = Loose, what+" It cannot be moved while a process is writing to it.", action.Deny.String(), 0

@@ -175,10 +175,7 @@ func (s *session) checkHeard() {
 	if s.Agent == nil || s.unhooked != nil || s.service.Heard() || s.gateway.Reached() == nil || s.terminal == nil {
 		return
 	}
-	s.alarm.Do(func() {
-		// A line would spoil the agent's screen.
-		fmt.Fprintf(s.Warnings, "\x1b]9;nemesis: files have changed, but %s has not called its hook\a\a", s.Agent.Title)
-	})
+	s.alarm.Do(func() { s.ring("files have changed, but " + s.Agent.Title + " has not called its hook") })
 }
 
 // reportUnheard is the proof that the hook fires. An agent that never went online can have run no tool.

@@ -79,8 +79,11 @@ func (s *session) remotes() (remotes []broker.Remote) {
 		if address, isSSH := broker.ParseAddress(g.Value); g.Kind == grant.Remote && isSSH {
 			config, _ := own.Config() // then it goes by its address
 			named := broker.RemotesOf(own, config, slices.Concat(s.userGit, top))
-			at := slices.IndexFunc(named, func(r broker.Remote) bool { return r.Address == address })
-			remotes = append(remotes, append(named[max(at, 0):max(at+1, 0)], broker.Remote{Address: address, Name: g.Value, Repo: own})[0])
+			remote := broker.Remote{Address: address, Name: g.Value, Repo: own}
+			if at := slices.IndexFunc(named, func(r broker.Remote) bool { return r.Address == address }); at >= 0 {
+				remote = named[at]
+			}
+			remotes = append(remotes, remote)
 		}
 	}
 	return remotes

@@ -44,8 +44,11 @@ func (s *session) mirrorConfigs(plan rootfs.Plan) rootfs.Plan {
 	}
 	var copies rootfs.Plan
 	for i, step := range plan {
+		if step.Kind != rootfs.Freeze || filepath.Base(step.Path) != "config" || len(g.all) == maxMirrors {
+			continue
+		}
 		dir := filepath.Dir(step.Path)
-		if _, err := os.Lstat(dir + "/HEAD"); step.Kind != rootfs.Freeze || filepath.Base(step.Path) != "config" || err != nil || len(g.all) == maxMirrors {
+		if _, err := os.Lstat(dir + "/HEAD"); err != nil {
 			continue
 		}
 		m, err := gitconfig.NewMirror(top, step.Path, fmt.Sprintf("nemesis/%d/.git/config", len(g.all)))
@@ -125,14 +128,14 @@ func (s *session) followConfigs(ctx context.Context) {
 		events, failures = notify.Events, notify.Errors
 		s.gitConfigs.watch(notify)
 	}
-	for writes := s.gitConfigs.writes; ; {
+	for {
 		for _, m := range s.gitConfigs.all {
-			s.syncConfig(ctx, m, writes, events)
+			s.syncConfig(ctx, m, events)
 		}
 		for changed := false; !changed; {
 			select {
 			case event := <-events:
-				changed = countWrite(writes, event)
+				changed = countWrite(s.gitConfigs.writes, event)
 			case err := <-failures:
 				changed = err != nil
 			case <-look:
@@ -167,7 +170,8 @@ const stillOpen = 1 << 20
 
 // syncConfig covers a config again that the host has replaced. Only the host can have made the first change
 // to it. Whatever came between that and the new mount may be the jail's.
-func (s *session) syncConfig(ctx context.Context, m *gitconfig.Mirror, writes map[string]int, events <-chan fsnotify.Event) {
+func (s *session) syncConfig(ctx context.Context, m *gitconfig.Mirror, events <-chan fsnotify.Event) {
+	writes := s.gitConfigs.writes
 	doubtful := writes[m.Path] >= stillOpen
 	if info, err := s.service.Guard.Files.Lstat(m.Path); err == nil && info.Mode().IsRegular() && s.jail.Apply(rootfs.Plan{redirection(m)}) == nil {
 		for drained := time.After(2 * time.Millisecond); drained != nil; {

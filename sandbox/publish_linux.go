@@ -75,7 +75,7 @@ func (s *session) dialInside(ctx context.Context, to netip.AddrPort) (*net.TCPCo
 	return ports.Connect(ctx, socket, to)
 }
 
-// tellUser is for news during a session. A line would spoil an agent's screen, so there it is a notification of the terminal's.
+// tellUser is for news during a session.
 func (s *session) tellUser(text string) {
 	switch {
 	case s.terminal == nil || !s.terminal.Claimed():
@@ -83,6 +83,9 @@ func (s *session) tellUser(text string) {
 	case s.Agent == nil:
 		fmt.Fprintf(s.Warnings, "nemesis: %s\r\n", text)
 	default:
-		fmt.Fprintf(s.Warnings, "\x1b]9;nemesis: %s\a\a", text)
+		s.ring(text)
 	}
 }
+
+// ring sends a notification of the terminal's, since a line would spoil an agent's screen.
+func (s *session) ring(text string) { fmt.Fprintf(s.Warnings, "\x1b]9;nemesis: %s\a\a", text) }

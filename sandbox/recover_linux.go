@@ -57,8 +57,6 @@ func (s *session) nameOf(path string) string {
 
 // recover covers a changed file of the project, if it needs that and has no cover.
 func (s *session) recover(ctx context.Context, path string) {
-	name := s.nameOf(path)
-	row := policy.MatchBelow(name)
 	if s.walls.level() == Kernel || ctx.Err() != nil || strings.Contains(path, "/node_modules/") || !s.searched(ctx) {
 		return
 	}
@@ -70,7 +68,8 @@ func (s *session) recover(ctx context.Context, path string) {
 			}
 		}
 	}
-	switch {
+	name := s.nameOf(path)
+	switch row := policy.MatchBelow(name); {
 	case slices.Contains(s.protector.found.Hidden, path):
 		s.hide(ctx, path, false)
 	case row == nil || row.Class != policy.Secret || s.service.Announced(name):
@@ -100,24 +99,31 @@ func (s *session) inspect(ctx context.Context, path string, file *os.File, info 
 	if !s.searched(ctx) {
 		return nil
 	}
-	if _, was := s.frozenAround(path); was || policy.MatchBelow(name) == nil && (!strings.Contains("/"+name+"/", "/.git/") || strings.Contains(name, ".git/objects/")) && !rootfs.WithinAny(path, s.protector.found.Absent) {
+	row := policy.MatchBelow(name)
+	if _, was := s.frozenAround(path); was || row == nil && (!strings.Contains("/"+name+"/", "/.git/") || strings.Contains(name, ".git/objects/")) && !rootfs.WithinAny(path, s.protector.found.Absent) {
 		return nil
 	}
 	content := make([]byte, min(info.Size(), 4<<20))
 	n, _ := file.ReadAt(content, 0)
 	how := shield.Runs(s.project, name, info.Mode(), content[:n])
-	if r, isRepo := repo.Open(filepath.Dir(path)); how != "" && isRepo && filepath.Base(path) == ".git" && r.GitDir != r.CommonDir &&
-		slices.ContainsFunc(s.gitConfigs.all, func(m *gitconfig.Mirror) bool { return filepath.Dir(m.Path) == rootfs.RealPath(r.CommonDir) }) {
-		return nil // a work tree of the user's own repository
+	if how != "" && filepath.Base(path) == ".git" && s.isOwnWorkTree(filepath.Dir(path)) {
+		return nil
 	}
 	// Git's config, or a link, already names these.
-	if row := policy.MatchBelow(name); (row == nil || row.Role == "git-hook" && !slices.Contains([]string{".gitignore", ".md"}, filepath.Ext(name))) && n > 0 && rootfs.WithinAny(path, s.protector.found.Absent) && !strings.Contains("/"+name, "/.git/") {
+	if (row == nil || row.Role == "git-hook" && !slices.Contains([]string{".gitignore", ".md"}, filepath.Ext(name))) && n > 0 && rootfs.WithinAny(path, s.protector.found.Absent) && !strings.Contains("/"+name, "/.git/") {
 		how = "git or an agent is set to obey it"
 	}
 	if how == "" || s.mayMake(path) {
 		return nil
 	}
 	return scan.Signals{{Type: scan.RunsOnHost, Line: 1, Evidence: action.Printable(how, 100)}}
+}
+
+// isOwnWorkTree reports whether a folder is a linked work tree of a repository that the jail started with.
+func (s *session) isOwnWorkTree(dir string) bool {
+	r, isRepo := repo.Open(dir)
+	return isRepo && r.GitDir != r.CommonDir &&
+		slices.ContainsFunc(s.gitConfigs.all, func(m *gitconfig.Mirror) bool { return filepath.Dir(m.Path) == rootfs.RealPath(r.CommonDir) })
 }
 
 // linkRuns is inspect for a link.

@@ -2,7 +2,10 @@
 // would cause, and the answer.
 package action
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"strings"
+)
 
 // Kind is the sort of tool that is called.
 type Kind string
@@ -62,3 +65,6 @@ type Edit struct {
 	// All replaces every occurrence, and Whole the file.
 	All, Whole bool
 }
+
+// Quoted spells any text as one word of a shell command.
+func Quoted(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

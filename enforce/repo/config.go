@@ -41,6 +41,12 @@ func SplitKey(key string) (section, subsection, name string) {
 	return section, subsection, key[dot+1:]
 }
 
+// IsAddress reports whether a key says where a remote or a submodule is.
+func IsAddress(key string) bool {
+	section, _, name := SplitKey(key)
+	return (section == "remote" || section == "submodule") && (name == "url" || name == "pushurl")
+}
+
 var quoter = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
 // String spells the settings as git reads them.

@@ -19,6 +19,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/enforce/syntax"
 )
 
@@ -113,7 +114,7 @@ func (j *job) settingsField(key []string, value string, offset int64) {
 	case last == "args": // of the command before them
 		const maxArgs = 32
 		if j.command != nil && len(j.command) < maxArgs {
-			j.command = append(j.command, quoted(value))
+			j.command = append(j.command, action.Quoted(value))
 			j.commands(strings.Join(j.command, " "), j.commandAt, false)
 		}
 	case slices.Contains([]string{"command", "bash", "apiKeyHelper"}, last):
@@ -121,8 +122,6 @@ func (j *job) settingsField(key []string, value string, offset int64) {
 		j.commands(value, offset, false)
 	}
 }
-
-func quoted(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // homes are the domains, less their endings, that packages rightly come from.
 var homes = strings.Fields("npmjs yarnpkg jsr pypi pythonhosted pytorch nvidia crates github githubusercontent gitlab")
@@ -224,7 +223,7 @@ func (j *job) buildScript(text string, offset int64) {
 				break
 			}
 			word, _ := strconv.Unquote(literal) // it has just been checked
-			words, rest = append(words, quoted(word)), rest[next+len(literal):]
+			words, rest = append(words, action.Quoted(word)), rest[next+len(literal):]
 		}
 		if words != nil {
 			j.commands(strings.Join(words, " "), s.offsetOf(at), true)

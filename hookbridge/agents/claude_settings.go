@@ -33,7 +33,6 @@ func (v Visit) claudePreferences(state []byte) ([]byte, error) {
 		Servers  map[string]any      `json:"mcpServers,omitempty"`
 		Projects map[string]project  `json:"projects,omitempty"`
 	}
-	kept.Servers = map[string]any{}
 	if err := json.Unmarshal(state, &kept); err != nil {
 		return nil, err
 	}

@@ -50,7 +50,7 @@ func runs(command string, dirs ...string) tool {
 func interprets(command, code string) tool {
 	return func(a *action.Action, in fields) error {
 		err := runs(code)(a, in)
-		a.Subject = command + " '" + strings.ReplaceAll(a.Subject, "'", `'\''`) + "'"
+		a.Subject = command + " " + action.Quoted(a.Subject)
 		return err
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	shell "mvdan.cc/sh/v3/syntax"
 
+	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/hookbridge"
 )
 
@@ -23,7 +24,7 @@ func quote(word string) string {
 	if strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-@+") == "" {
 		return word
 	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	return action.Quoted(word)
 }
 
 func (p Place) args(event string) []string {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/enforce/repo"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 )
@@ -104,5 +105,5 @@ func quote(word string) string {
 	if rootfs.Quote(word) == word {
 		return word
 	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	return action.Quoted(word)
 }

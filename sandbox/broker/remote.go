@@ -43,10 +43,10 @@ func (a Address) Host() string { return a.Login[strings.LastIndexByte(a.Login, '
 // RemotesOf lists the ssh remotes in a repository's config, and those of its submodules, under each address that git may rewrite them to.
 func RemotesOf(r repo.Repo, own, rewrites repo.Config) (remotes []Remote) {
 	for _, setting := range own {
-		section, name, key := repo.SplitKey(setting.Key)
-		if section != "remote" && section != "submodule" || key != "url" && key != "pushurl" {
+		if !repo.IsAddress(setting.Key) {
 			continue
 		}
+		_, name, _ := repo.SplitKey(setting.Key)
 		spellings := []string{setting.Value}
 		for _, rule := range rewrites {
 			if section, base, key := repo.SplitKey(rule.Key); section == "url" && strings.HasSuffix(key, "insteadof") && strings.HasPrefix(setting.Value, rule.Value) {

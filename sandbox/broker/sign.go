@@ -45,7 +45,7 @@ func (b *Broker) sign(ctx context.Context, c call) error {
 	switch {
 	case len(object) > maxObject || !gitObject().Match(object):
 		err = errors.New("only a git commit or tag of up to 1 MiB can be signed from the jail")
-	case !b.Signs():
+	case !b.signs():
 		err = errors.New("git is not set up to sign outside the jail; the user must set user.signingKey there")
 	default:
 		err = b.signWithKey(ctx, c, object)
@@ -56,8 +56,8 @@ func (b *Broker) sign(ctx context.Context, c call) error {
 
 func (b *Broker) setting(key string) string { return cmp.Or(b.Own.Get(key), b.User.Get(key)) }
 
-// Signs reports whether the user has set git up to sign.
-func (b *Broker) Signs() bool {
+// signs reports whether the user has set git up to sign.
+func (b *Broker) signs() bool {
 	return b.setting("user.signingkey") != "" || slices.ContainsFunc([]string{"commit.gpgsign", "tag.gpgsign"}, func(key string) bool {
 		return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(b.setting(key)))
 	})

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nemesis-sandbox/nemesis/enforce/action"
 	"github.com/nemesis-sandbox/nemesis/hookbridge"
 	"github.com/nemesis-sandbox/nemesis/rootfs"
 )
@@ -83,7 +84,7 @@ func (b *Broker) ssh(ctx context.Context, c call) error {
 	own := cmp.Or(os.Getenv("GIT_SSH_COMMAND"), projects, b.User.Get("core.sshcommand"), rootfs.Quote(cmp.Or(os.Getenv("GIT_SSH"), "ssh")))
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	cmd, err := b.command(ctx, "/bin/sh", slices.Concat([]string{"-c", own + ` "$@"`, "ssh"}, args, []string{remote.Login, service + " '" + strings.ReplaceAll(remote.Path, "'", `'\''`) + "'"})...)
+	cmd, err := b.command(ctx, "/bin/sh", slices.Concat([]string{"-c", own + ` "$@"`, "ssh"}, args, []string{remote.Login, service + " " + action.Quoted(remote.Path)})...)
 	if err != nil {
 		return err
 	}

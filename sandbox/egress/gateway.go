@@ -187,7 +187,6 @@ func (g *Gateway) relay(ctx context.Context, client *net.TCPConn, to Grant) erro
 		return err
 	}
 	defer server.Close()
-	g.noteReached(to)
 	inbound := make(chan error, 1)
 	go func() { inbound <- finish(client, server, copyAll(client, server)) }()
 	in := inspector{client: client, server: server, to: to, allowed: *g.allowed.Load()}
@@ -249,7 +248,9 @@ func (g *Gateway) admit(ctx context.Context, to Grant) error {
 func (g *Gateway) dial(ctx context.Context, to Grant) (stream, error) {
 	_, exact := g.allowed.Load().Allows(to.Host, to.Port)
 	server, err := g.connect(ctx, to, exact)
-	if _, refused := errors.AsType[*refusalError](err); err != nil && !refused && ctx.Err() == nil {
+	if _, refused := errors.AsType[*refusalError](err); err == nil {
+		g.noteReached(to)
+	} else if !refused && ctx.Err() == nil {
 		g.refusals.add(Refusal{Grant: to, Why: WhyUnreachable(err), Final: true, Allowed: true})
 	}
 	return server, err

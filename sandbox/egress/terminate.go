@@ -25,11 +25,8 @@ func (g *Gateway) transport(to Grant) *http.Transport {
 	return &http.Transport{
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			server, err := g.dial(ctx, to)
-			if g.record(err); err != nil {
-				return nil, err
-			}
-			g.noteReached(to)
-			return server, nil
+			g.record(err)
+			return server, err
 		},
 		// That dial leads to the proxy itself, which takes whole addresses.
 		Proxy: func(*http.Request) (plain *url.URL, _ error) {

@@ -30,15 +30,10 @@ func hasMark(config repo.Config, key, start string) bool {
 // IsAdded reports whether a jail has given the remote or submodule of a key its address.
 func IsAdded(config repo.Config, key string) bool { return hasMark(config, key, "") }
 
-func isAddress(key string) bool {
-	section, _, last := repo.SplitKey(key)
-	return (section == "remote" || section == "submodule") && (last == "url" || last == "pushurl")
-}
-
 // UsersAddresses lists those of the remotes and submodules that no jail can have added.
 func UsersAddresses(config repo.Config) (urls []string) {
 	for _, setting := range config {
-		if isAddress(setting.Key) && !IsAdded(config, setting.Key) && !hasMark(config, setting.Key, unsure) {
+		if repo.IsAddress(setting.Key) && !IsAdded(config, setting.Key) && !hasMark(config, setting.Key, unsure) {
 			urls = append(urls, setting.Value)
 		}
 	}
@@ -48,9 +43,9 @@ func UsersAddresses(config repo.Config) (urls []string) {
 // marks returns those that go with changes of addresses.
 func marks(changes []Change, start string) (marks []Change) {
 	for _, c := range changes {
-		if isAddress(c.Key) && c.Values == nil {
+		if repo.IsAddress(c.Key) && c.Values == nil {
 			marks = append(marks, Change{markOf(c.Key), nil})
-		} else if isAddress(c.Key) {
+		} else if repo.IsAddress(c.Key) {
 			marks = append(marks, Change{markOf(c.Key), []string{start + strings.Join(c.Values, " ")}})
 		}
 	}
@@ -61,7 +56,7 @@ func marks(changes []Change, start string) (marks []Change) {
 func (m *Mirror) Disown(ctx context.Context, git repo.Git) error {
 	return m.rewrite(ctx, git, func(host repo.Config) (changes []Change, _ error) {
 		for _, setting := range host {
-			if isAddress(setting.Key) {
+			if repo.IsAddress(setting.Key) {
 				changes = append(changes, Change{setting.Key, addresses(host, strings.TrimSuffix(markOf(setting.Key), markEnding))})
 			}
 		}

@@ -80,21 +80,17 @@ func lock(root *os.Root, name string) (*os.File, error) {
 
 // Sync takes the copy's harmless changes to the host, and the host's to the copy. copies is the jail's folder for those.
 func (m *Mirror) Sync(ctx context.Context, git repo.Git, copies *os.Root) error {
-	text, err := readIn(copies, m.Copy)
-	if now, invalid := repo.ParseConfig(text); err == nil && invalid == nil && text != m.copy {
-		before, _ := repo.ParseConfig(m.copy)
-		changes := Changes(before, now)
-		if len(changes) > maxChanges {
-			return fmt.Errorf("the jail has changed more than %d keys at once", maxChanges)
-		}
-		if err := m.writeBack(ctx, git, changes); err != nil {
+	if text, err := readIn(copies, m.Copy); err == nil && text != m.copy {
+		if err := m.takeCopy(ctx, git, text); err != nil {
 			return err
 		}
-		m.copy = text
 	}
 	host, err := repo.ReadFile(m.Path)
-	if _, invalid := repo.ParseConfig(host); err != nil || invalid != nil || host == m.host {
-		return nil //nolint:nilerr // the host is still writing it, or its git says what is wrong
+	if err != nil || host == m.host {
+		return nil //nolint:nilerr // the host's git says what is wrong
+	}
+	if _, invalid := repo.ParseConfig(host); invalid != nil {
+		return nil //nolint:nilerr // the host is still writing it
 	}
 	m.host = host
 	fresh, err := Edited(ctx, git, host, m.Kept)
@@ -113,6 +109,24 @@ func (m *Mirror) Sync(ctx context.Context, git repo.Git, copies *os.Root) error 
 	}
 	m.copy = fresh
 	return copies.Rename(m.Copy+".lock", m.Copy)
+}
+
+// takeCopy deals with a new text of the copy's.
+func (m *Mirror) takeCopy(ctx context.Context, git repo.Git, text string) error {
+	now, invalid := repo.ParseConfig(text)
+	if invalid != nil {
+		return nil //nolint:nilerr // the jail's git says what is wrong
+	}
+	before, _ := repo.ParseConfig(m.copy)
+	changes := Changes(before, now)
+	if len(changes) > maxChanges {
+		return fmt.Errorf("the jail has changed more than %d keys at once", maxChanges)
+	}
+	err := m.writeBack(ctx, git, changes)
+	if err == nil {
+		m.copy = text
+	}
+	return err
 }
 
 func (m *Mirror) writeBack(ctx context.Context, git repo.Git, changes []Change) error {
@@ -183,7 +197,7 @@ func (m *Mirror) Distrust(ctx context.Context, git repo.Git) (undone []Change, e
 		passed, kept := Vet(changes, known, m.Launch)
 		// A remote that has only been renamed is still the user's.
 		renamed := func(c Change) bool {
-			return isAddress(c.Key) && known.Get(c.Key) == "" && len(c.Values) == 1 && slices.Contains(usersOwn, c.Values[0])
+			return repo.IsAddress(c.Key) && known.Get(c.Key) == "" && len(c.Values) == 1 && slices.Contains(usersOwn, c.Values[0])
 		}
 		for _, c := range kept {
 			switch {

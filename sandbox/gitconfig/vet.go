@@ -155,7 +155,7 @@ func harmful(c Change, host repo.Config) bool {
 			parts := refspec().FindStringSubmatch(value)
 			return parts == nil || parts[1] != name
 		}
-		return section == "remote" || section == "extensions" || isAddress(c.Key) || key == "worktree" || Dangerous(repo.Config{{Key: c.Key, Value: value}}) != ""
+		return section == "remote" || section == "extensions" || repo.IsAddress(c.Key) || key == "worktree" || Dangerous(repo.Config{{Key: c.Key, Value: value}}) != ""
 	})
 }
 

@@ -76,7 +76,7 @@ const folderCost = 25
 func NewSurvey(project, home string, writable, granted []string) *Survey {
 	s := &Survey{project: project, writable: writable, granted: granted, home: home, user: repo.UserConfig(home), seen: map[string]bool{}}
 	for _, dir := range writable {
-		if r, found := repo.Open(project); found && dir == rootfs.RealPath(r.CommonDir) && !rootfs.Within(dir, project) {
+		if !rootfs.Within(dir, project) && isGitDirOf(dir, project) {
 			continue // the project's .git leads there
 		}
 		s.queue = append(s.queue, &listing{path: dir})
@@ -262,3 +262,8 @@ func (s *Survey) Frozen() []string { return s.found.Frozen }
 
 // Origins lists the entries that led to frozen paths, for [Survey.Revisit].
 func (s *Survey) Origins() []string { return s.origins }
+
+func isGitDirOf(dir, project string) bool {
+	r, found := repo.Open(project)
+	return found && dir == rootfs.RealPath(r.CommonDir)
+}

@@ -93,14 +93,14 @@ func (v *Vault) keysFor(to egress.Grant) (keys []key) {
 	return keys
 }
 
-// Headers are those that a key is put into. A server might store or repeat any other.
-var Headers = []string{"Authorization", "X-Api-Key", "X-Goog-Api-Key", "Api-Key", "Private-Token"}
+// headers are those that a key is put into. A server might store or repeat any other.
+var headers = []string{"Authorization", "X-Api-Key", "X-Goog-Api-Key", "Api-Key", "Private-Token"}
 
 // insert replaces a placeholder that is the whole credential, and returns what must not come back.
 func insert(keys []key, header http.Header) (secrets []string) {
 	for _, k := range keys {
 		secrets = append(secrets, k.value)
-		for _, name := range Headers {
+		for _, name := range headers {
 			scheme, credential, hasScheme := strings.Cut(header.Get(name), " ")
 			login, _ := base64.StdEncoding.DecodeString(credential) // then it is no password
 			user, password, _ := strings.Cut(string(login), ":")
