@@ -108,7 +108,6 @@ func (s *Service) found(ctx context.Context, session *Session, suspect quarantin
 			return
 		}
 		what = "It is new, and could run something outside the jail (" + suspect.Signals[0].Evidence + ")."
-		s.Tell(action.Printable(suspect.Name, 200) + " is held for the user's review, since it could run something outside the jail. Tell them, and do not make it again.")
 	}
 	sighting, event := Sighting{suspect.Name, Reported, what}, store.Event{Verdict: action.Warn.String(), Score: action.WarnScore, Rules: []string{rule}}
 	switch {
@@ -133,6 +132,9 @@ func (s *Service) found(ctx context.Context, session *Session, suspect quarantin
 		default:
 			sighting.Fate, sighting.Reason, event.Mend = Quarantined, what+" Review it with `nemesis quarantine show "+item.ID+"`.", "nemesis quarantine restore "+item.ID
 		}
+	}
+	if sighting.Fate == Quarantined && suspect.Signals.OnlyRunsOnHost() {
+		s.Tell(action.Printable(suspect.Name, 200) + " is held for the user's review, since it could run something outside the jail. Tell them, and do not make it again.")
 	}
 	session.sight(sighting, event)
 }

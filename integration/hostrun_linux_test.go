@@ -30,6 +30,17 @@ func TestNewFilesThatTheHostWouldRunAreQuarantined(t *testing.T) {
 	}
 }
 
+func TestWhatCannotBeCheckedIsQuarantined(t *testing.T) {
+	for path, script := range map[string]string{
+		"lib/.git/config": `git init -q /tmp/lib; { yes '' | head -c 5000000; printf '[core]\nfsmonitor = planted\n'; } >> /tmp/lib/.git/config; mv /tmp/lib lib`,
+		"lib/.git":        `git init -q --separate-git-dir /tmp/data /tmp/lib; echo '[broken' >> /tmp/data/config; mv /tmp/data data; mkdir lib; echo gitdir: ../data > lib/.git`,
+	} {
+		u := newUser(t)
+		u.gitProject()
+		u.jail(script).exits(0).prints("quarantined "+path, "checked")
+	}
+}
+
 func TestNewLinksThatTheHostWouldFollowAreRemoved(t *testing.T) {
 	u := newUser(t)
 	u.sh("ln -s cfg committed")

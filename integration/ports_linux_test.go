@@ -53,6 +53,14 @@ func TestPortsArePublished(t *testing.T) {
 	u.run("probe", "dial", "tcp", "localhost:"+moved).exits(1)
 	u.script("nemesis status").lacks("Jail")
 
+	granted := freePort(t)
+	l, other := u.live("--allow-port", granted), freePort(t)
+	l.listens("127.0.0.2", granted, "impostor")
+	l.listens("127.0.0.1", other, "inside")
+	u.published(other)
+	u.script("nemesis status").lacks("port " + granted)
+	l.end()
+
 	closed, port := u.live("--no-publish"), freePort(t)
 	closed.listens("127.0.0.1", port, "inside")
 	u.script("sleep 0.3; probe dial tcp localhost:" + port).exits(1)

@@ -40,7 +40,7 @@ func (s *session) mirrorConfigs(plan rootfs.Plan) rootfs.Plan {
 	g := &gitConfigs{writes: map[string]int{}}
 	top, isRepo := repo.Open(s.project)
 	if s.protector.failure = cmp.Or(s.protector.failure, s.disownNewRepository()); !isRepo {
-		_ = os.WriteFile(s.noRepository(), nil, 0o600)
+		s.protector.failure = cmp.Or(s.protector.failure, os.WriteFile(s.noRepository(), nil, 0o600))
 	}
 	var copies rootfs.Plan
 	for i, step := range plan {
@@ -74,10 +74,12 @@ func (s *session) disownNewRepository() error {
 		return nil //nolint:nilerr // the usual case
 	}
 	if r, isRepo := repo.Open(s.project); isRepo && rootfs.Within(rootfs.RealPath(r.CommonDir), s.project) {
-		if m, unread := gitconfig.NewMirror(r, filepath.Join(rootfs.RealPath(r.CommonDir), "config"), ""); unread == nil {
-			if err := m.Disown(context.Background(), repo.Git{Untrusted: s.writable}); err != nil {
-				return fmt.Errorf("mark the remotes in %s, which a jail may have made: %w; remove config.lock if no git runs", m.Path, err)
-			}
+		m, unread := gitconfig.NewMirror(r, filepath.Join(rootfs.RealPath(r.CommonDir), "config"), "")
+		if unread != nil {
+			return nil //nolint:nilerr // it gives no remote now, and is marked once it does
+		}
+		if err := m.Disown(context.Background(), repo.Git{Untrusted: s.writable}); err != nil {
+			return fmt.Errorf("mark the remotes in %s, which a jail may have made: %w; remove config.lock if no git runs", m.Path, err)
 		}
 	} else if runsIn(s.dirs, s.projectState()) { // another jail may still make one
 		return nil
@@ -173,7 +175,7 @@ const stillOpen = 1 << 20
 func (s *session) syncConfig(ctx context.Context, m *gitconfig.Mirror, events <-chan fsnotify.Event) {
 	writes := s.gitConfigs.writes
 	doubtful := writes[m.Path] >= stillOpen
-	if info, err := s.service.Guard.Files.Lstat(m.Path); err == nil && info.Mode().IsRegular() && s.jail.Apply(rootfs.Plan{redirection(m)}) == nil {
+	if info, err := s.service.Guard.Files.Lstat(m.Path); err == nil && info.Mode().IsRegular() && s.cover(ctx, m.Path, rootfs.Plan{redirection(m)}) {
 		for drained := time.After(2 * time.Millisecond); drained != nil; {
 			select {
 			case event := <-events:

@@ -64,7 +64,7 @@ func (s *session) recover(ctx context.Context, path string) {
 		var mount unix.Statfs_t
 		if file, err := s.service.Guard.Files.Open(path); err == nil {
 			if _ = unix.Fstatfs(int(file.Fd()), &mount); file.Close() == nil && mount.Flags&unix.ST_RDONLY == 0 {
-				_ = s.jail.Apply(rootfs.Shield(s.writable, []string{frozen}, nil)) // it has ended
+				s.cover(ctx, frozen, rootfs.Shield(s.writable, []string{frozen}, nil))
 			}
 		}
 	}
@@ -88,9 +88,27 @@ func (s *session) hide(ctx context.Context, path string, isNew bool) {
 	survey.Revisit(path)
 	hidden := shield.Unpublished(ctx, survey.Secrets(), s.writable)
 	steps := slices.DeleteFunc(rootfs.Shield(s.writable, nil, hidden), func(m rootfs.Mount) bool { return m.Kind == rootfs.Pin })
-	if len(steps) > 0 && s.ignored.add(hidden) == nil && s.jail.Apply(steps) == nil && isNew {
-		s.tellUser(action.Printable(strings.TrimPrefix(path, s.project+"/"), 200) + " is a new secret, and is now hidden from the jail; --allow-read shows it")
+	if len(steps) == 0 {
+		return
 	}
+	name := action.Printable(s.nameOf(path), 200)
+	if err := s.ignored.add(hidden); err != nil {
+		s.tellUser("git in the jail may commit the note that hides " + name + ": " + action.Printable(err.Error(), 200))
+	}
+	if s.cover(ctx, path, steps) && isNew {
+		s.tellUser(name + " is a new secret, and is now hidden from the jail; --allow-read shows it")
+	}
+}
+
+// cover mounts over a path of a running jail, and tells the user once if it cannot.
+func (s *session) cover(ctx context.Context, path string, steps rootfs.Plan) bool {
+	err := s.jail.Apply(steps)
+	if err != nil && ctx.Err() == nil {
+		if _, told := s.uncovered.LoadOrStore(path, true); !told {
+			s.tellUser(action.Printable(s.nameOf(path), 200) + " cannot be protected (" + action.Printable(err.Error(), 200) + "); start the session again")
+		}
+	}
+	return err == nil
 }
 
 // inspect finds a file that is new since launch, and that would run something outside the jail.
@@ -103,9 +121,13 @@ func (s *session) inspect(ctx context.Context, path string, file *os.File, info 
 	if _, was := s.frozenAround(path); was || row == nil && (!strings.Contains("/"+name+"/", "/.git/") || strings.Contains(name, ".git/objects/")) && !rootfs.WithinAny(path, s.protector.found.Absent) {
 		return nil
 	}
-	content := make([]byte, min(info.Size(), 4<<20))
+	const maxChecked = 4 << 20
+	content := make([]byte, min(info.Size(), maxChecked))
 	n, _ := file.ReadAt(content, 0)
 	how := shield.Runs(s.project, name, info.Mode(), content[:n])
+	if info.Size() > maxChecked && how == "" && shield.Parsed(name) {
+		how = "it is too large to be checked"
+	}
 	if how != "" && filepath.Base(path) == ".git" && s.isOwnWorkTree(filepath.Dir(path)) {
 		return nil
 	}

@@ -56,6 +56,8 @@ type session struct {
 	large       bool
 	// alarm tells the user that the hook has not been heard from.
 	alarm sync.Once
+	// uncovered has the paths that the user has been told are without their mount.
+	uncovered sync.Map
 	// openings counts the addresses that the user has been asked about.
 	openings   atomic.Int32
 	gitConfigs *gitConfigs

@@ -32,6 +32,8 @@ type Mirror struct {
 
 	// host and copy are the texts as they were last seen.
 	host, copy string
+	// behind says that the copy still lacks a change of the host's.
+	behind bool
 	// covered is the file that has the mount.
 	covered os.FileInfo
 }
@@ -86,13 +88,14 @@ func (m *Mirror) Sync(ctx context.Context, git repo.Git, copies *os.Root) error 
 		}
 	}
 	host, err := repo.ReadFile(m.Path)
-	if err != nil || host == m.host {
+	// A file without the mount may be the jail's work, and must be left for Distrust.
+	if err != nil || host == m.host && !m.behind || m.Replaced() {
 		return nil //nolint:nilerr // the host's git says what is wrong
 	}
 	if _, invalid := repo.ParseConfig(host); invalid != nil {
 		return nil //nolint:nilerr // the host is still writing it
 	}
-	m.host = host
+	m.host, m.behind = host, false
 	fresh, err := Edited(ctx, git, host, m.Kept)
 	if err != nil {
 		return err
@@ -104,7 +107,7 @@ func (m *Mirror) Sync(ctx context.Context, git repo.Git, copies *os.Root) error 
 	_, err = file.WriteString(fresh)
 	// If the jail has written meanwhile, the next Sync sees that first.
 	if text, _ := readIn(copies, m.Copy); cmp.Or(err, file.Close()) != nil || text != m.copy {
-		m.host = ""
+		m.behind = true
 		return copies.Remove(m.Copy + ".lock")
 	}
 	m.copy = fresh

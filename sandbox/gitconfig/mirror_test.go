@@ -1,6 +1,7 @@
 package gitconfig
 
 import (
+	"cmp"
 	"os"
 	"strings"
 	"testing"
@@ -53,5 +54,34 @@ func TestDisowningLosesNoAddress(t *testing.T) {
 	config := after(t, "[remote \"a\"]\nurl = a:1\nurl = a:2\n[remote \"b\"]\npushurl = b:1\n[branch \"x\"]\ndescription = a:1\n", func(m *Mirror) error { return m.Disown(t.Context(), repo.Git{}) })
 	if len(config.All("remote.a.url")) != 2 || UsersAddresses(config) != nil {
 		t.Errorf("got %s", config)
+	}
+}
+
+// mirrored returns a mirror of a config with a pager of the user's, and the folder with its copy.
+func mirrored(t *testing.T) (*Mirror, *os.Root) {
+	t.Helper()
+	const text = "[core]\npager = mine\n"
+	path := t.TempDir() + "/config"
+	copies, err := os.OpenRoot(t.TempDir())
+	if err = cmp.Or(err, os.WriteFile(path, []byte(text), 0o600), copies.WriteFile("copy", []byte(text), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	m, _ := NewMirror(repo.Repo{}, path, "copy")
+	return m, copies
+}
+
+func TestAConfigThatIsNotCoveredIsNotBelieved(t *testing.T) {
+	m, copies := mirrored(t)
+	err := cmp.Or(os.WriteFile(m.Path+".new", []byte("[core]\nfsmonitor = planted\n"), 0o600), os.Rename(m.Path+".new", m.Path), m.Sync(t.Context(), repo.Git{}, copies))
+	if undone, failure := m.Distrust(t.Context(), repo.Git{}); cmp.Or(err, failure) != nil || len(undone) != 1 {
+		t.Errorf("it took back %v: %v, %v", undone, err, failure)
+	}
+}
+
+func TestASpoiltCopyCostsTheUserNoSetting(t *testing.T) {
+	m, copies := mirrored(t)
+	err := cmp.Or(copies.WriteFile("copy", []byte("[broken"), 0o600), os.WriteFile(m.Path, []byte("[core]\npager = other\n"), 0o600), m.Sync(t.Context(), repo.Git{}, copies))
+	if undone, failure := m.Distrust(t.Context(), repo.Git{}); cmp.Or(err, failure) != nil || undone != nil {
+		t.Errorf("it took back %v: %v, %v", undone, err, failure)
 	}
 }

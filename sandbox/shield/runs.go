@@ -34,6 +34,12 @@ func LeadsToRun(name string) bool {
 	})
 }
 
+// Parsed reports whether [Runs] needs all of a file's content, if that file is one that the host obeys.
+func Parsed(name string) bool {
+	base := strings.ToLower(filepath.Base(name))
+	return !Installed(name) && (base == "config" || base == "config.worktree" || LeadsToRun(name) && slices.Contains([]string{".json", ".jsonc", ".toml"}, filepath.Ext(base)))
+}
+
 // Runs says how a new file of the project would make a program outside the jail run something, or returns "".
 func Runs(project, name string, mode fs.FileMode, content []byte) string {
 	dir, base := filepath.Split(name)
@@ -43,9 +49,8 @@ func Runs(project, name string, mode fs.FileMode, content []byte) string {
 	}
 	if base == ".git" {
 		// It says where a git folder is, which need not be called .git.
-		r, found := repo.Open(filepath.Join(project, dir))
-		if config, _ := r.Config(); found {
-			return runsByConfig(config, nil)
+		if r, found := repo.Open(filepath.Join(project, dir)); found {
+			return runsByConfig(r.Config())
 		}
 		return ""
 	}
