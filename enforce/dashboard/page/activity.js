@@ -74,7 +74,8 @@ export async function activity(main, query, signal) {
     if (filters !== shownFor || fresh.length === PAGE) {
       fill(list);
       more.hidden = fresh.length < PAGE;
-      history.replaceState(null, "", filters);
+      // The address changes a moment before the page is left, and a late answer must not take that back.
+      if (location.hash.startsWith("#activity")) history.replaceState(null, "", filters);
       shownFor = filters;
     }
     list.prepend(...fresh.map(entryRow));
